@@ -1,0 +1,116 @@
+"""The temporal convolutional network of the paper's Table 6, in strided form.
+
+The dense network's last output needs block l only at every 2^l-th step. So each block here is an
+undilated convolution followed by a stride-2 one, both aligned to the end, and the same weights
+give the same output for a seventh of the work.
+
+Batches are padded on the left, and padding is masked after every convolution: a segment's score
+does not depend on what shares its batch.
+"""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.parametrizations import weight_norm
+
+from raywd.arrays import Floats
+from raywd.models.convolution import causal_conv
+from raywd.settings.training import NetworkSettings
+
+# The pooled read-out stops striding at about one output in this many seconds.
+POOLING_STEP_S = 3.0
+
+
+class Tcn(nn.Module):
+    """Maps standardised features to the log-odds that the target is present."""
+
+    def __init__(self, n_inputs: int, step_s: float, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.readout = settings.readout
+        n_strided = settings.levels
+        if self.readout == "pooled":
+            n_strided = min(n_strided, max(0, round(math.log2(POOLING_STEP_S / step_s))))
+        self.output_step_s = step_s * 2**n_strided
+        self.blocks = nn.ModuleList(
+            _Block(
+                settings.channels if level else n_inputs,
+                settings,
+                stride=2 if level < n_strided else 1,
+                dilation=2 ** max(0, level - n_strided),
+            )
+            for level in range(settings.levels)
+        )
+        self.classifier = nn.Linear(settings.channels, 2)
+
+    def forward(self, features: Tensor, lengths: Tensor) -> Tensor:
+        """Log-odds of shape (batch,) from left-padded features of (batch, channels, steps)."""
+        return self.pool(*self.over_time(features, lengths))
+
+    def over_time(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """Log-odds every `output_step_s`, ending at the last step, and how many are not padding."""
+        padded = bool((lengths < features.shape[-1]).any())
+        hidden = _mask(features, lengths if padded else None)
+        for block in self.blocks:
+            hidden = block(hidden, lengths if padded else None)
+            lengths = _ceil_div(lengths, block.stride)
+        logits = self.classifier(hidden.transpose(1, 2)).float()
+        return logits[..., 1] - logits[..., 0], lengths
+
+    def pool(self, log_odds: Tensor, lengths: Tensor) -> Tensor:
+        """One figure for each segment from its log-odds over time."""
+        if self.readout == "last":
+            return log_odds[:, -1]
+        # A soft maximum: a short bout decides a long segment, yet every step has a gradient.
+        weights = log_odds.masked_fill(~_is_real(log_odds, lengths), -torch.inf).softmax(dim=-1)
+        return (weights * log_odds).sum(dim=-1)
+
+
+def pad_batch(sequences: Sequence[Floats]) -> tuple[Tensor, Tensor]:
+    """Stack (channels, steps) arrays into a left-padded batch, and give their lengths."""
+    lengths = [sequence.shape[-1] for sequence in sequences]
+    batch = torch.zeros(len(sequences), len(sequences[0]), max(lengths))
+    for row, sequence in zip(batch.numpy(), sequences, strict=True):
+        row[:, -sequence.shape[-1] :] = sequence
+    return batch, torch.tensor(lengths)
+
+
+class _Block(nn.Module):
+    def __init__(
+        self, n_inputs: int, settings: NetworkSettings, *, stride: int, dilation: int
+    ) -> None:
+        super().__init__()
+        self.stride, self.dilation = stride, dilation
+        width = settings.channels
+        self.first = weight_norm(nn.Conv1d(n_inputs, width, settings.kernel))
+        self.second = weight_norm(nn.Conv1d(width, width, settings.kernel))
+        self.skip = nn.Conv1d(n_inputs, width, 1) if n_inputs != width else nn.Identity()
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def forward(self, inputs: Tensor, lengths: Tensor | None) -> Tensor:
+        hidden = _mask(self._convolve(self.first, inputs, stride=1), lengths)
+        hidden = self._convolve(self.second, hidden, stride=self.stride)
+        kept = inputs[..., (inputs.shape[-1] - 1) % self.stride :: self.stride]
+        outputs = (hidden + self.skip(kept)).relu_()
+        return _mask(outputs, None if lengths is None else _ceil_div(lengths, self.stride))
+
+    def _convolve(self, layer: nn.Conv1d, inputs: Tensor, *, stride: int) -> Tensor:
+        assert layer.bias is not None
+        outputs = causal_conv(
+            inputs, layer.weight, layer.bias, stride=stride, dilation=self.dilation
+        )
+        return self.dropout(outputs.relu_())
+
+
+def _ceil_div(lengths: Tensor, stride: int) -> Tensor:
+    return (lengths + stride - 1) // stride
+
+
+def _is_real(values: Tensor, lengths: Tensor) -> Tensor:
+    steps_to_end = torch.arange(values.shape[-1], 0, -1, device=values.device)
+    return steps_to_end <= lengths[:, None]
+
+
+def _mask(values: Tensor, lengths: Tensor | None) -> Tensor:
+    return values if lengths is None else values * _is_real(values, lengths)[:, None]

@@ -1,0 +1,54 @@
+"""What all settings share: strict validation, and errors that a user can act on."""
+
+import difflib
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
+
+from raywd.errors import UsageError
+
+PathOrUri = str | os.PathLike[str]
+PathText = Annotated[
+    str,
+    StringConstraints(min_length=1),
+    BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value),
+]
+
+
+class Settings(BaseModel):
+    """Frozen values in which an unknown key is an error."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @classmethod
+    def check(cls, values: Mapping[str, Any]) -> Self:
+        """Validate a user's values, or raise a `UsageError` that names each wrong one."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problems = [cls._explain(problem) for problem in error.errors()]
+            raise UsageError("; ".join(problems)) from None
+
+    @classmethod
+    def taken_from(cls, settings: "Settings") -> Self:
+        """The part of larger settings that this class covers."""
+        return cls(**{name: getattr(settings, name) for name in cls.model_fields})
+
+    @classmethod
+    def _explain(cls, problem: Mapping[str, Any]) -> str:
+        key = ".".join(str(part) for part in problem["loc"])
+        if problem["type"] == "extra_forbidden":
+            close = difflib.get_close_matches(str(problem["loc"][-1]), cls.model_fields, n=1)
+            return f"unknown setting '{key}'" + (f" (did you mean '{close[0]}'?)" if close else "")
+        if problem["type"] == "missing":
+            return f"'{key}' is required"
+        message = problem["msg"].removeprefix("Value error, ")
+        return f"{key}: {message} (got {problem['input']!r})" if key else message

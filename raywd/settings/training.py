@@ -1,0 +1,29 @@
+"""Settings of the network and of the training loop."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from raywd.settings.base import Settings
+
+
+class NetworkSettings(Settings):
+    """The TCN's shape. The defaults are the paper's Table 6, with a pooled read-out."""
+
+    levels: int = Field(8, ge=1, le=24, description="Number of temporal blocks.")
+    channels: int = Field(25, ge=1, le=1024, description="Channels in each block.")
+    kernel: int = Field(20, ge=2, le=256, description="Kernel size.")
+    dropout: float = Field(0.4, ge=0, lt=1, description="Dropout rate.")
+    readout: Literal["pooled", "last"] = Field(
+        "pooled", description="Pool over the whole segment, or use the last step as published."
+    )
+
+
+class LoopSettings(Settings):
+    """How any network is trained."""
+
+    epochs: int = Field(40, ge=1, description="Most passes over the training set.")
+    patience: int = Field(8, ge=1, description="Stop after this many epochs with no improvement.")
+    batch_size: int = Field(8, ge=1, description="Examples in a step, over all workers.")
+    learning_rate: float = Field(0.001, gt=0, description="Adam's learning rate.")
+    seed: int = Field(0, ge=0, description="Seed of the split, the weights and the batches.")

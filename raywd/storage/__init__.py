@@ -1,0 +1,26 @@
+"""All access to disks and object stores.
+
+A write is whole or absent, a ranged read is complete or an error, and every failure is a
+`StorageError` that names the location and the cause.
+"""
+
+import os
+
+from raywd.errors import UsageError
+from raywd.settings.base import PathOrUri
+from raywd.storage.local import LocalPath
+from raywd.storage.location import Entry, Location, MissingError
+from raywd.storage.s3 import S3Path
+
+__all__ = ["Entry", "Location", "MissingError", "locate"]
+
+
+def locate(path: PathOrUri, *, anonymous: bool = False) -> Location:
+    """The location of a local path or an `s3://` URI. `anonymous` leaves requests unsigned."""
+    text = os.fspath(path)
+    scheme, separator, rest = text.partition("://")
+    if not separator or scheme == "file":
+        return LocalPath(os.path.realpath(os.path.expanduser(text.removeprefix("file://"))))
+    if scheme.lower() == "s3" and rest.strip("/"):
+        return S3Path(f"s3://{rest.rstrip('/')}", anonymous)
+    raise UsageError(f"{text}: give a local path or an s3://bucket/prefix URI")

@@ -1,0 +1,97 @@
+"""The interface that disks and object stores share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from raywd.errors import StorageError
+
+
+class MissingError(StorageError):
+    """There is no such file."""
+
+
+class Entry(NamedTuple):
+    """A file as a listing shows it. `version` is an ETag or a modification time."""
+
+    uri: str
+    size: int
+    version: str
+    modified_s: float
+
+
+@dataclass(frozen=True)
+class Location(ABC):
+    """A file or a folder. It holds no connection and no credentials, so it can go to a worker."""
+
+    uri: str
+
+    def __str__(self) -> str:
+        return self.uri
+
+    def __truediv__(self, name: str) -> Self:
+        return self.at(f"{self.uri.rstrip('/')}/{name}")
+
+    def at(self, uri: str) -> Self:
+        """Another location that is reached in the same way."""
+        return replace(self, uri=uri)
+
+    @property
+    def name(self) -> str:
+        return self.uri.rpartition("/")[2]
+
+    @property
+    def parent(self) -> Self:
+        return self.at(self.uri.rpartition("/")[0] or "/")
+
+    def exists(self) -> bool:
+        """Whether this is a file."""
+        try:
+            self.stat()
+        except MissingError:
+            return False
+        return True
+
+    def read_range(self, start: int, stop: int) -> bytes:
+        """Exactly the bytes from `start` up to `stop`."""
+        data = self._read_range(start, stop) if stop > start else b""
+        if len(data) != stop - start:
+            raise StorageError(f"{self}: got {len(data)} of {stop - start} bytes")
+        return data
+
+    def clear(self) -> None:
+        """Delete every file below this folder."""
+        for entry in list(self.walk()):
+            self.at(entry.uri).delete()
+
+    @abstractmethod
+    def stat(self) -> Entry:
+        """Describe this file. A folder is a `MissingError`."""
+
+    @abstractmethod
+    def walk(self) -> Iterator[Entry]:
+        """Every file below this folder, in no set order. A missing folder is empty."""
+
+    @abstractmethod
+    def read(self) -> bytes:
+        """The whole file."""
+
+    @abstractmethod
+    def write(self, data: bytes) -> None:
+        """Replace the file atomically."""
+
+    @abstractmethod
+    def create(self, data: bytes) -> bool:
+        """Write the file only if it is not there, and say whether that happened."""
+
+    @abstractmethod
+    def move_to(self, target: "Location") -> None:
+        """Make this file appear atomically at `target`, in the same store."""
+
+    @abstractmethod
+    def delete(self) -> None:
+        """Delete the file if it is there."""
+
+    @abstractmethod
+    def _read_range(self, start: int, stop: int) -> bytes: ...

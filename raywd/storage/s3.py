@@ -1,0 +1,138 @@
+"""Objects in S3 or a store that speaks its protocol, set up by the usual AWS variables."""
+
+import errno
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+from raywd.errors import StorageError, UsageError
+from raywd.storage.location import Entry, Location, MissingError
+
+T = TypeVar("T")
+
+# Pauses between attempts at a request that may yet succeed.
+_BACK_OFF_S = (0.1, 0.2, 0.4, 0.8, 1.5, 2.0, 3.0)
+_STALL_S = 15
+_BAD_CREDENTIALS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"}
+
+
+@dataclass(frozen=True)
+class S3Path(Location):
+    anonymous: bool = False
+
+    def stat(self) -> Entry:
+        if not self._address["Key"]:
+            raise MissingError(f"{self}: not a file")
+        head = self._call("head_object", **self._address)
+        return Entry(
+            self.uri, head["ContentLength"], head["ETag"], head["LastModified"].timestamp()
+        )
+
+    def walk(self) -> Iterator[Entry]:
+        bucket, key = self._address.values()
+        query = {"Bucket": bucket, "Prefix": f"{key}/" if key else ""}
+        while True:
+            page = self._call("list_objects_v2", **query)
+            for item in page.get("Contents", ()):
+                if not item["Key"].endswith("/"):
+                    uri = f"s3://{bucket}/{item['Key']}"
+                    yield Entry(uri, item["Size"], item["ETag"], item["LastModified"].timestamp())
+            if not page.get("IsTruncated"):
+                return
+            query["ContinuationToken"] = page["NextContinuationToken"]
+
+    def read(self) -> bytes:
+        return self._request(lambda s3: s3.cat_file(self.uri, max_concurrency=1))
+
+    def write(self, data: bytes) -> None:
+        self._call("put_object", Body=data, **self._address)
+
+    def create(self, data: bytes) -> bool:
+        try:
+            self._call("put_object", Body=data, IfNoneMatch="*", **self._address)
+        except FileExistsError:
+            return False
+        return True
+
+    def move_to(self, target: Location) -> None:
+        self._call("copy_object", CopySource=self._address, **S3Path(target.uri)._address)
+        self.delete()
+
+    def delete(self) -> None:
+        with suppress(MissingError):
+            self._call("delete_object", **self._address)
+
+    def _read_range(self, start: int, stop: int) -> bytes:
+        return self._request(lambda s3: s3.cat_file(self.uri, start=start, end=stop))
+
+    @property
+    def _address(self) -> dict[str, str]:
+        bucket, _, key = self.uri.removeprefix("s3://").partition("/")
+        return {"Bucket": bucket, "Key": key}
+
+    def _call(self, method: str, **arguments: Any) -> Any:
+        return self._request(lambda s3: s3.call_s3(method, **arguments))
+
+    def _request(self, send: Callable[[Any], T]) -> T:
+        variables = sorted(item for item in os.environ.items() if item[0].startswith("AWS_"))
+        pauses = iter(_BACK_OFF_S)
+        while True:
+            try:
+                return send(_connect(self.anonymous, tuple(variables)))
+            except FileExistsError:
+                raise
+            except Exception as error:  # s3fs, botocore and aiohttp share no base class.
+                if final := self._final_error(error):
+                    raise final from error
+                if (pause := next(pauses, None)) is None:
+                    raise StorageError(f"{self}: {str(error) or type(error).__name__}") from error
+                time.sleep(pause)
+
+    def _final_error(self, error: Exception) -> Exception | None:
+        """The error to report, unless another attempt could succeed."""
+        from botocore import exceptions
+
+        code = getattr(error.__cause__, "response", {}).get("Error", {}).get("Code")
+        if code == "NoSuchBucket":
+            return UsageError(f"{self}: there is no bucket '{self._address['Bucket']}'")
+        if code in _BAD_CREDENTIALS:
+            return StorageError(f"{self}: the AWS credentials were refused ({code})")
+        if isinstance(error, FileNotFoundError):
+            return MissingError(f"{self}: no such object")
+        if isinstance(error, PermissionError):
+            return StorageError(f"{self}: access denied; check the AWS credentials")
+        wrong_call = (
+            exceptions.ParamValidationError,
+            exceptions.PartialCredentialsError,
+            exceptions.ProfileNotFound,
+        )
+        if isinstance(error, wrong_call):
+            return UsageError(f"{self}: {' '.join(str(error).split())}")
+        if getattr(error, "errno", None) == errno.EINVAL:
+            return StorageError(f"{self}: {error}")
+        return None
+
+
+@cache
+def _connect(anonymous: bool, _aws_variables: tuple[tuple[str, str], ...]) -> Any:
+    """One client for each configuration. With no credentials anywhere, requests go unsigned."""
+    import botocore.session
+    import s3fs
+
+    client = s3fs.S3FileSystem(
+        anon=anonymous or botocore.session.get_session().get_credentials() is None,
+        use_listings_cache=False,
+        skip_instance_cache=True,
+        config_kwargs={
+            "connect_timeout": 5,
+            "read_timeout": _STALL_S,
+            "max_pool_connections": 32,
+            "retries": {"total_max_attempts": 1},
+        },
+    )
+    client.retries = 1  # `_request` retries, so that three layers do not multiply their waits.
+    return client
