@@ -1,0 +1,62 @@
+"""Progress in hours of audio: a bar on a terminal, and a line now and then anywhere else."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from raywd.text import duration
+
+log = logging.getLogger(__name__)
+
+_LINE_EVERY_S = 10.0
+
+
+@contextmanager
+def progress(
+    task: str, total: float, *, show: Callable[[float], str] = duration
+) -> Iterator[Callable[[float], None]]:
+    """Yield a function to call with each amount done. It is silent unless raywd logs at INFO."""
+    started = time.monotonic()
+    done = 0.0
+
+    def status() -> str:
+        line = f"{task}: {show(done)} of {show(total)}"
+        if 0 < done < total:
+            speed = done / (time.monotonic() - started)
+            line += f", {show(speed)} a second, {duration((total - done) / speed)} left"
+        return line
+
+    with _display(total) as display:
+
+        def advance(amount: float) -> None:
+            nonlocal done
+            done += amount
+            display(status(), done)
+
+        display(status(), done)
+        yield advance
+
+
+@contextmanager
+def _display(total: float) -> Iterator[Callable[[str, float], None]]:
+    if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn
+
+        columns = BarColumn(), TextColumn("{task.description}", markup=False)
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("", total=total)
+            yield lambda line, done: bar.update(task, description=line, completed=done)
+        return
+
+    last_line = -_LINE_EVERY_S
+
+    def log_line(line: str, done: float) -> None:
+        nonlocal last_line
+        if time.monotonic() - last_line >= _LINE_EVERY_S or done >= total * (1 - 1e-9):
+            last_line = time.monotonic()
+            log.info(line)
+
+    yield log_line
