@@ -1,0 +1,160 @@
+"""From labels to examples, for segments of any length.
+
+A positive says only that one of its segments holds the target. A negative is a segment that was
+reviewed from end to end, and that no positive or unsure label touches.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+
+from raywd.errors import UsageError
+from raywd.labels.catalogue import Catalogue
+from raywd.labels.grouping import sources_of
+from raywd.labels.label import Label, Labels, Verdict
+from raywd.labels.labelling import Example, Labelling
+from raywd.labels.overlaps import Doubles, Flags, Indices, Spans, covered_s, intersect
+from raywd.labels.placing import place
+
+Bag = tuple[int, ...]
+
+
+def label_segments(labels: Labels, segments: pd.DataFrame) -> Labelling:
+    """The examples that the labels make of `segments`, in the order of file and offset.
+
+    `segments` has the columns deployment, file, offset_s, duration_s, start_utc and analysed.
+    """
+    items, notes, catalogue = labels.items, list(labels.notes), Catalogue(segments)
+    pieces = place(items, catalogue, notes)
+    verdict = np.array([label.verdict for label in items], np.int8)[pieces.owner]
+    length_s = np.array([label.end_s - label.start_s for label in items])[pieces.owner]
+    _require_no_conflict(items, pieces, verdict, length_s)
+
+    def holding(which: Flags) -> Flags:
+        return np.bincount(pieces.timeline[which], minlength=len(catalogue)) > 0
+
+    piece_s = pieces.end_s - pieces.start_s
+    shorter_s = np.minimum(length_s, catalogue.duration_s[pieces.timeline])
+    touching = piece_s > _rounding_s(shorter_s)
+    inside = (verdict == Verdict.PRESENT) & (piece_s >= shorter_s * 0.499)
+    positives = _positives(items, pieces.take(inside), catalogue)
+    positive = np.zeros(len(catalogue), bool)
+    positive[[segment for bag in positives for segment in bag]] = True
+
+    clearing = verdict >= Verdict.ABSENT
+    labelled = holding(touching)
+    reviewed = _reviewed(pieces.take(clearing), labelled, catalogue, labels.settings.reviewed)
+    unlabelled = ~labelled & ~reviewed
+    negative, left_out = ~positive & ~unlabelled, {}
+    for reason, affected in {
+        "not analysed": ~catalogue.analysed,
+        "most of their positive label's audio was not analysed": holding(inside),
+        "labelled possible, unknown or not at all": holding(touching & (verdict == Verdict.UNSURE)),
+        "they only graze a positive": holding(touching & (verdict == Verdict.PRESENT)),
+        "only partly reviewed": ~reviewed,
+    }.items():
+        if number := int((negative & affected).sum()):
+            left_out[reason] = number
+        negative &= ~affected
+
+    bags = sorted([*positives, *((segment,) for segment in np.flatnonzero(negative).tolist())])
+    used = (inside & positive[pieces.timeline]) | (clearing & touching & negative[pieces.timeline])
+    other = holding(np.array([label.other_sound for label in items], bool)[pieces.owner] & touching)
+    empty_files = np.bincount(catalogue.file[~unlabelled], minlength=len(catalogue.files)) == 0
+    return Labelling(
+        examples=_examples(items, pieces.take(used), bags, positive, other, catalogue),
+        unmatched_labels=_unmatched(items, pieces),
+        unlabelled_segments=int(unlabelled.sum()),
+        unlabelled_files=[catalogue.short_name(f) for f in np.flatnonzero(empty_files).tolist()],
+        left_out=left_out,
+        notes=notes,
+    )
+
+
+def _rounding_s(length_s: Doubles) -> Doubles:
+    """The overlap or shortfall that comes of writing times in whole seconds."""
+    return np.minimum(1.0, length_s / 20)
+
+
+def _require_no_conflict(
+    labels: Sequence[Label], pieces: Spans, verdict: np.ndarray, length_s: Doubles
+) -> None:
+    margin_s = _rounding_s(np.minimum(length_s, pieces.end_s - pieces.start_s))
+    cores = pieces._replace(start_s=pieces.start_s + margin_s, end_s=pieces.end_s - margin_s)
+    # A piece no longer than the rounding is a neighbouring label's overhang.
+    real = pieces.end_s - pieces.start_s > _rounding_s(length_s)
+    clashes = intersect(
+        cores.take(real & (verdict == Verdict.PRESENT)),
+        cores.take(real & (verdict == Verdict.ABSENT)),
+    )
+    if len(clashes.owner):
+        present, absent = labels[clashes.owner[0]], labels[clashes.timeline[0]]
+        raise UsageError(
+            f"{present.origin}: conflicting labels; {_subject(present)} is present here, "
+            f"but absent in {absent.origin}"
+        )
+
+
+def _positives(labels: Sequence[Label], inside: Spans, catalogue: Catalogue) -> set[Bag]:
+    """The analysed segments of each positive label. Many clicks in one segment make one."""
+    members: dict[str, set[int]] = defaultdict(set)
+    for owner, segment in zip(inside.owner.tolist(), inside.timeline.tolist(), strict=True):
+        members[labels[owner].origin].add(segment)
+    bags = {tuple(sorted(segments)) for segments in members.values()}
+    if catalogue.analysed[inside.timeline].all():
+        return bags
+    kept = set()
+    for bag in map(np.array, bags):
+        heard = bag[catalogue.analysed[bag]]
+        # With under half of the audio, the whale is more likely in the part that is missing.
+        if 2 * catalogue.duration_s[heard].sum() >= catalogue.duration_s[bag].sum():
+            kept.add(tuple(heard.tolist()))
+    return kept
+
+
+def _reviewed(clearing: Spans, labelled: Flags, catalogue: Catalogue, extent: str) -> Flags:
+    units: dict[str, Indices] = {"files": catalogue.file, "deployments": catalogue.deployment}
+    if extent in units:
+        return np.isin(units[extent], units[extent][labelled])
+    missing_s = catalogue.duration_s - covered_s(clearing, len(catalogue))
+    return missing_s <= _rounding_s(catalogue.duration_s)
+
+
+def _examples(
+    labels: Sequence[Label],
+    used: Spans,
+    bags: list[Bag],
+    positive: Flags,
+    other: Flags,
+    catalogue: Catalogue,
+) -> list[Example]:
+    if not bags:
+        return []
+    sources = sources_of(labels, used, bags, catalogue)
+    columns = (catalogue.rows, catalogue.file, catalogue.time_s, positive, other)
+    rows, files, times_s, present, other_sound = (column.tolist() for column in columns)
+    examples = []
+    for bag in bags:
+        first = bag[0]
+        deployment, group, stated = sources[files[first]]
+        time_s = None if stated or math.isnan(times_s[first]) else times_s[first]
+        own = tuple([rows[segment] for segment in bag])
+        examples.append(Example(own, present[first], deployment, group, time_s, other_sound[first]))
+    return examples
+
+
+def _unmatched(labels: Sequence[Label], pieces: Spans) -> list[str]:
+    matched = {labels[owner].origin for owner in np.unique(pieces.owner).tolist()}
+    missing = {label.origin: label for label in labels if label.origin not in matched}
+    return [f"{origin}: {_subject(label)}" for origin, label in missing.items()]
+
+
+def _subject(label: Label) -> str:
+    name = label.file or f"{label.project} {label.deployment}".strip()
+    if label.utc:
+        return f"{name} at {datetime.fromtimestamp(label.start_s, UTC):%F %T} UTC".strip()
+    return f"{name} at {label.start_s:g} s" if label.start_s > 0 else name

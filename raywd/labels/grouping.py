@@ -1,0 +1,82 @@
+"""Which files are not independent of one another, and so count as one group."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from raywd.labels.catalogue import Catalogue
+from raywd.labels.label import Label
+from raywd.labels.names import AUDIO_SUFFIX
+from raywd.labels.overlaps import Indices, Spans
+
+
+class Source(NamedTuple):
+    """Where a file's examples come from. `stated` is whether the labels named the group."""
+
+    deployment: str
+    group: str
+    stated: bool
+
+
+def sources_of(
+    labels: Sequence[Label], used: Spans, bags: Sequence[Sequence[int]], catalogue: Catalogue
+) -> dict[int, Source]:
+    """The source of each file in an example.
+
+    `bags` are the examples' segments, and `used` the pieces of labels that made them.
+    """
+    segments = np.fromiter((segment for bag in bags for segment in bag), np.intp)
+    files = np.unique(catalogue.file[segments]).tolist()
+    deployments = {file: catalogue.deployments[catalogue.file_deployment[file]] for file in files}
+    groups: dict[int, str] = {}
+    leaders: dict[tuple[str, str], int] = {}
+    links = []
+    for pair in np.unique(catalogue.file[used.timeline] * len(labels) + used.owner).tolist():
+        file, label = pair // len(labels), labels[pair % len(labels)]
+        if label.file and label.deployment:
+            deployments[file] = label.deployment
+        if label.group:
+            groups.setdefault(file, label.group)
+            links.append((file, leaders.setdefault(("group", label.group.casefold()), file)))
+    for file in files:
+        recording = AUDIO_SUFFIX.sub("", catalogue.files[file])
+        if (leader := leaders.setdefault(("recording", recording), file)) != file:
+            links.append((file, leader))
+    for bag in bags:
+        if len(bag) > 1:
+            first, *rest = set(catalogue.file[list(bag)].tolist())
+            links += [(first, file) for file in rest]
+    # Two recorders in one folder overlap in time too, and a group column tells them apart.
+    copies = _copies(segments, deployments, catalogue)
+    links += [pair for pair in copies if not (pair[0] in groups and pair[1] in groups)]
+
+    ends = np.array(links, np.intp).reshape(-1, 2).T
+    graph = coo_array((np.ones(len(links)), tuple(ends)), shape=(len(catalogue.files),) * 2)
+    component = connected_components(graph, directed=False)[1].tolist()
+    stated = {component[file]: group for file, group in reversed(groups.items())}
+    names = {component[file]: catalogue.short_name(file) for file in reversed(files)} | stated
+    return {
+        file: Source(deployments[file], names[component[file]], component[file] in stated)
+        for file in files
+    }
+
+
+def _copies(
+    segments: Indices, deployments: dict[int, str], catalogue: Catalogue
+) -> set[tuple[int, int]]:
+    """Pairs of files that hold the same time at one deployment, beyond a clock's rounding."""
+    site = np.zeros(len(catalogue.files), np.intp)
+    site[list(deployments)] = pd.factorize(np.array(list(deployments.values()), object))[0]
+    spans = catalogue.spans(site[catalogue.file], utc=True)
+    spans = spans.take(np.isin(spans.owner, segments)).in_order()
+    reach = spans.reach()
+    furthest = np.searchsorted(reach, reach[:-1])
+    later = spans.take(np.arange(1, len(reach)))
+    shared_s = np.minimum(reach[:-1].imag, later.end_s) - later.start_s
+    same = (reach[:-1].real == later.timeline) & (shared_s > (later.end_s - later.start_s) / 2)
+    pairs = (catalogue.file[owner[same]].tolist() for owner in (spans.owner[furthest], later.owner))
+    return set(zip(*pairs, strict=True))

@@ -1,0 +1,51 @@
+"""What an analyst said about some audio, whichever format it came in."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+from raywd.settings.labels import LabelSettings
+
+# Longer than any recording, yet finite, so that interval arithmetic never meets inf - inf.
+FOREVER_S = 1e11
+
+
+class Verdict(IntEnum):
+    PRESENT = 0
+    UNSURE = 1
+    """It might be the target, so the audio is no negative."""
+    ABSENT = 2
+    """A claim that a positive contradicts."""
+    OTHER = 3
+    """Another sound, which may overlap the target."""
+    REVIEWED = 4
+    """Someone went through this audio and marked every target sound in it."""
+
+
+class Label(NamedTuple):
+    """A stretch of a file, or of UTC time. By default it is the whole file.
+
+    `origin` names the file and row. Labels that share one are pieces of the same label.
+    """
+
+    origin: str
+    verdict: Verdict
+    text: str = ""
+    file: str = ""
+    start_s: float = 0.0
+    end_s: float = FOREVER_S
+    utc: bool = False
+    """The times count from 1970, not from the file's start."""
+    deployment: str = ""
+    project: str = ""
+    group: str = ""
+    other_sound: bool = False
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Everything in the label files, and notes on what was assumed or passed over."""
+
+    items: list[Label]
+    notes: list[str]
+    settings: LabelSettings
