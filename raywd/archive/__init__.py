@@ -1,0 +1,1 @@
+"""Listing, headers, timestamps, cutting into segments, and reading. Nothing here writes."""

@@ -9,10 +9,11 @@ import os
 from raywd.errors import UsageError
 from raywd.settings.base import PathOrUri
 from raywd.storage.local import LocalPath
-from raywd.storage.location import Entry, Location, MissingError
+from raywd.storage.location import Entry, Location, MissingError, UnreachableError
+from raywd.storage.ranged import RangedFile
 from raywd.storage.s3 import S3Path
 
-__all__ = ["Entry", "Location", "MissingError", "locate"]
+__all__ = ["Entry", "Location", "MissingError", "RangedFile", "UnreachableError", "locate"]
 
 
 def locate(path: PathOrUri, *, anonymous: bool = False) -> Location:

@@ -12,6 +12,10 @@ class MissingError(StorageError):
     """There is no such file."""
 
 
+class UnreachableError(StorageError):
+    """A store kept failing or stalling, through every retry."""
+
+
 class Entry(NamedTuple):
     """A file as a listing shows it. `version` is an ETag or a modification time."""
 
@@ -40,6 +44,10 @@ class Location(ABC):
     @property
     def name(self) -> str:
         return self.uri.rpartition("/")[2]
+
+    @property
+    def is_remote(self) -> bool:
+        return "://" in self.uri
 
     @property
     def parent(self) -> Self:

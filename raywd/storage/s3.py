@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from raywd.errors import StorageError, UsageError
-from raywd.storage.location import Entry, Location, MissingError
+from raywd.storage.location import Entry, Location, MissingError, UnreachableError
 
 T = TypeVar("T")
 
@@ -89,7 +89,8 @@ class S3Path(Location):
                 if final := self._final_error(error):
                     raise final from error
                 if (pause := next(pauses, None)) is None:
-                    raise StorageError(f"{self}: {str(error) or type(error).__name__}") from error
+                    cause = str(error) or type(error).__name__
+                    raise UnreachableError(f"{self}: {cause}") from error
                 time.sleep(pause)
 
     def _final_error(self, error: Exception) -> Exception | None:

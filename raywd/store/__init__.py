@@ -1,0 +1,1 @@
+"""Tables, fingerprints, commits, and what is left to do."""

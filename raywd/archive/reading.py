@@ -1,0 +1,142 @@
+"""A segment's audio at the rate that analysis wants, with margins of neighbouring audio.
+
+Samples stream through in blocks, so memory depends on the segment's length and on nothing else.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from math import ceil, gcd
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+
+from raywd.archive.decoding import DecodedSamples, RawSamples, open_samples
+from raywd.archive.health import Health
+from raywd.archive.segments import Segment
+from raywd.arrays import Floats
+from raywd.errors import StorageError
+from raywd.storage import Location, RangedFile
+
+SHORTEST_S = 1.0
+SLOWEST_RATE_HZ = 16_000
+_LARGEST_BLOCK = 1 << 17
+# Audio on either side that the resampler's filter reaches.
+_RESAMPLER_REACH_S = 0.02
+
+
+class AudioNeeds(NamedTuple):
+    """A rate, the highest frequency analysed, and margins in samples at that rate."""
+
+    rate_hz: int
+    top_hz: float
+    before: int = 0
+    after: int = 0
+
+
+class Audio(NamedTuple):
+    """`samples` is None where the segment cannot be analysed, and `notes` then says why."""
+
+    samples: Floats | None
+    effort_s: float
+    notes: list[str]
+    unreadable: bool = False
+
+
+class SegmentReader:
+    """Reads consecutive segments of one recording, in order."""
+
+    def __init__(self, archive: Location, segments: Sequence[Segment], needs: AudioNeeds) -> None:
+        self._recording, self._needs = segments[0].recording, needs
+        assert self._recording.layout is not None
+        self._bits = self._recording.layout.bits
+        self._location = archive.at(self._recording.file)
+        expected = range(self._reach(segments[0]).start, self._reach(segments[-1]).stop)
+        self._samples: RawSamples | DecodedSamples = open_samples(
+            RangedFile(self._location, self._recording.size),
+            self._recording.layout,
+            channel=self._recording.channel - 1,
+            expected=range(max(0, expected.start), expected.stop),
+        )
+
+    def read(self, segment: Segment) -> Audio:
+        rate_hz, needs = segment.stretch.rate_hz, self._needs
+        if rate_hz < SLOWEST_RATE_HZ:
+            return Audio(None, 0.0, [f"rate too low: {rate_hz:,} Hz, under {SLOWEST_RATE_HZ:,}"])
+        if segment.stretch.duration_s < SHORTEST_S:
+            return Audio(None, 0.0, [f"too short: under {SHORTEST_S:g} s"])
+
+        health = Health(rate_hz=rate_hz, bits=self._bits)
+        blocks = self._blocks(segment, health)
+        if rate_hz != needs.rate_hz:
+            blocks = _resampled(blocks, rate_hz, needs.rate_hz)
+        lead = (segment.stretch.first - self._reach(segment).start) * needs.rate_hz // rate_hz
+        length = needs.before + segment.stretch.frames * needs.rate_hz // rate_hz + needs.after
+        samples = _gather(blocks, skip=lead - needs.before, length=length)
+
+        notes = health.notes()
+        if health.live_s < SHORTEST_S:
+            return Audio(None, 0.0, notes, health.unreadable)
+        if rate_hz / 2 < needs.top_hz:
+            notes.append(f"bands missing: nothing above {rate_hz / 2000:g} kHz was recorded")
+        return Audio(samples, health.live_s, notes)
+
+    def check_unchanged(self) -> None:
+        """Call after reading: rows must never mix two versions of a file."""
+        now = self._location.stat()
+        if (now.size, now.version) != (self._recording.size, self._recording.version):
+            raise StorageError(f"{self._location}: it changed while it was read")
+
+    def _reach(self, segment: Segment) -> range:
+        """The frames that the segment and its margins span, were the recording endless."""
+        first, frames, rate_hz = segment.stretch[:3]
+        needs = self._needs
+        extra_s = _RESAMPLER_REACH_S if rate_hz != needs.rate_hz else 0.0
+        before, after = (
+            ceil(margin * rate_hz / needs.rate_hz + extra_s * rate_hz)
+            for margin in (needs.before, needs.after)
+        )
+        # The segment must start on a whole sample at the new rate too.
+        before += -before % (rate_hz // gcd(rate_hz, needs.rate_hz))
+        return range(first - before, first + frames + after)
+
+    def _blocks(self, segment: Segment, health: Health) -> Iterator[Floats]:
+        first, frames, rate_hz = segment.stretch[:3]
+        reach, context = self._reach(segment), segment.context
+        size = min(rate_hz, _LARGEST_BLOCK)
+        edges = [
+            max(reach.start, context.start),
+            *range(first + size, first + frames - size + 1, size),
+            min(reach.stop, context.stop),
+        ]
+        offset = None
+        for start, stop in pairwise(edges):
+            block = self._samples.read(start, stop)
+            health.inspect(block, slice(max(0, first - start), first + frames - start))
+            # Filters remove DC too, but a large offset would cost them precision.
+            offset = block.mean() if offset is None else offset
+            block -= offset
+            missing = (
+                start - reach.start if start == edges[0] else 0,
+                reach.stop - stop if stop == edges[-1] else 0,
+            )
+            # Mirroring keeps level and slope, so a recording's edge does not sound like a click.
+            yield np.pad(block, missing, "reflect", reflect_type="odd") if any(missing) else block
+
+
+def _resampled(blocks: Iterator[Floats], from_hz: int, to_hz: int) -> Iterator[Floats]:
+    stream = soxr.ResampleStream(from_hz, to_hz, 1)
+    for block in blocks:
+        yield stream.resample_chunk(block)
+    yield stream.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+def _gather(blocks: Iterator[Floats], *, skip: int, length: int) -> Floats:
+    samples = np.empty(length, np.float32)
+    position = -skip
+    for block in blocks:
+        wanted = block[max(0, -position) : max(0, length - position)]
+        samples[max(0, position) :][: len(wanted)] = wanted
+        position += len(block)
+    assert position >= length
+    return samples

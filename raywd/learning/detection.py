@@ -1,0 +1,146 @@
+"""Learning a detector from weak labels, with features streamed from Parquet.
+
+A positive that spans several segments is represented, at each step, by the one that scores highest.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, cast
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from raywd.arrays import Floats
+from raywd.features import FeatureSet
+from raywd.learning.loop import Objective, unwrapped
+from raywd.models.detector import Detector
+from raywd.models.tcn import pad_batch
+from raywd.settings.training import NetworkSettings
+from raywd.storage import Location
+from raywd.store.feature_rows import FeatureRows
+
+CACHE_BYTES = 1 << 30
+# The scaler comes from about this many values of each channel, spread over the training set.
+_SCALER_SEGMENTS, _SCALER_STEPS = 1_000, 1_000
+# Batches are cut from this many batches' worth of examples, sorted by length, to save padding.
+_BATCHES_SORTED = 16
+
+
+class Place(NamedTuple):
+    """Where a segment's features are."""
+
+    part: str
+    file: str
+    offset_s: float
+
+
+class Bag(NamedTuple):
+    """Segments of which at least one, or none, holds the target."""
+
+    places: tuple[Place, ...]
+    present: bool
+    deployment: str
+    longest_s: float
+
+
+class Loaded(NamedTuple):
+    """The features of a bag with several segments are None until its best one is known."""
+
+    bags: Sequence[Bag]
+    features: list[Floats | None]
+    rng: np.random.Generator | None
+
+
+@dataclass
+class DetectionObjective(Objective[Bag, Loaded]):
+    table: Location
+    features: FeatureSet
+    settings: NetworkSettings
+    training: list[Bag]
+    validation: list[Bag]
+    initial_weights: bytes | None = None
+    cache_bytes: int = CACHE_BYTES
+
+    def network(self) -> Detector:
+        detector = Detector(self.features, self.settings)
+        if self.initial_weights:
+            detector.load_state_dict(safetensors.torch.load(self.initial_weights))
+        else:
+            detector.centre, detector.scale = self._scaler()
+        return detector
+
+    def batches(self, size: int, rng: np.random.Generator) -> list[list[Bag]]:
+        shuffled = [self.training[index] for index in rng.permutation(len(self.training))]
+        pool = size * _BATCHES_SORTED
+        ordered = [
+            bag
+            for first in range(0, len(shuffled), pool)
+            for bag in sorted(shuffled[first : first + pool], key=lambda bag: bag.longest_s)
+        ]
+        firsts = rng.permutation(range(0, len(ordered), size))
+        return [ordered[first : first + size] for first in firsts]
+
+    def validation_items(self) -> list[Bag]:
+        return sorted(self.validation, key=lambda bag: bag.longest_s)
+
+    def load(self, items: Sequence[Bag], rng: np.random.Generator | None) -> Loaded:
+        features = [
+            self._input(bag, bag.places[0], rng) if len(bag.places) == 1 else None for bag in items
+        ]
+        return Loaded(items, features, rng)
+
+    def losses(self, network: nn.Module, batch: Loaded) -> Tensor:
+        detector = cast(Detector, unwrapped(network))
+        features = [
+            self._input(bag, self.highest(detector, bag)[1], batch.rng) if ready is None else ready
+            for bag, ready in zip(batch.bags, batch.features, strict=True)
+        ]
+        device = detector.centre.device
+        log_odds = network(*(each.to(device) for each in pad_batch(features)))
+        truth = torch.tensor([bag.present for bag in batch.bags], device=device)
+        losses = functional.binary_cross_entropy_with_logits(log_odds, truth.float(), reduction="none")
+        return losses * torch.where(truth, *self._class_weights)
+
+    def highest(self, detector: Detector, bag: Bag) -> tuple[float, Place]:
+        """The bag's score, and the segment that has it."""
+        was_training = detector.training
+        detector.eval()
+        scores = [detector.score(self._read(place)).value for place in bag.places]
+        detector.train(was_training)
+        return max(scores), bag.places[int(np.argmax(scores))]
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
+    def _rows(self) -> FeatureRows:
+        return FeatureRows(self.table, cache_bytes=self.cache_bytes)
+
+    @cached_property
+    def _class_weights(self) -> tuple[float, float]:
+        """Present and absent count the same, however many segments a negative passes down to."""
+        share = sum(bag.present for bag in self.training) / len(self.training)
+        return 0.5 / share, 0.5 / (1 - share)
+
+    def _read(self, place: Place) -> Floats:
+        features = self._rows.read(*place).features
+        assert features is not None
+        return features
+
+    def _input(self, bag: Bag, place: Place, rng: np.random.Generator | None) -> Floats:
+        return self._read(place)
+
+    def _scaler(self) -> tuple[Tensor, Tensor]:
+        """Each channel's median and standard deviation, from the training split alone."""
+        places = [place for bag in self.training for place in bag.places]
+        chosen = places[:: -(-len(places) // _SCALER_SEGMENTS)]
+        steps = _SCALER_STEPS * _SCALER_SEGMENTS // len(chosen)
+        sample = np.hstack(
+            [each[:, :: -(-each.shape[1] // steps)].copy() for each in map(self._read, chosen)]
+        )
+        spread = sample.std(axis=1, dtype=np.float64).astype(np.float32)
+        return torch.tensor(np.median(sample, axis=1)), torch.tensor(np.where(spread > 0, spread, 1))

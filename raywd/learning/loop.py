@@ -1,0 +1,175 @@
+"""The one training loop: devices, precision, DDP, checkpoints and early stopping. It needs no Ray.
+
+Every random choice follows from the seed, the epoch and the worker's rank, so a run that is
+resumed ends exactly as one that was never interrupted.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, distributed, nn
+
+from raywd.errors import RaywdError
+from raywd.learning.checkpoint import Checkpoint, Tensors
+from raywd.settings.training import LoopSettings
+from raywd.storage import Location
+
+Item = TypeVar("Item")
+Batch = TypeVar("Batch")
+
+_LARGEST_GRADIENT = 1.0
+_BATCHES_AHEAD = 4
+
+
+class Objective(ABC, Generic[Item, Batch]):
+    """What to learn: a network, batches and a loss. It travels to the workers."""
+
+    @abstractmethod
+    def network(self) -> nn.Module:
+        """A new network, on the CPU."""
+
+    @abstractmethod
+    def batches(self, size: int, rng: np.random.Generator) -> Sequence[Sequence[Item]]:
+        """One epoch's batches, for all workers together."""
+
+    @abstractmethod
+    def validation_items(self) -> Sequence[Item]: ...
+
+    @abstractmethod
+    def load(self, items: Sequence[Item], rng: np.random.Generator | None) -> Batch:
+        """Runs on another thread, ahead of its use. Without `rng`, nothing is augmented."""
+
+    @abstractmethod
+    def losses(self, network: nn.Module, batch: Batch) -> Tensor:
+        """One loss for each item. Call `network` once; use `unwrapped` for any other pass."""
+
+
+def unwrapped(network: nn.Module) -> nn.Module:
+    """The network itself, whose calls do not wait for other workers."""
+    return network.module if isinstance(network, nn.parallel.DistributedDataParallel) else network
+
+
+def fit(
+    objective: Objective[Any, Any],
+    settings: LoopSettings,
+    checkpoints: Location,
+    *,
+    device: torch.device,
+    on_epoch: Callable[[dict[str, Any]], None] = lambda figures: None,
+) -> Checkpoint:
+    """Train, or go on from the last checkpoint. In a process group, every worker calls this."""
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        run = _Run(objective, settings, device, Checkpoint.load(checkpoints))
+        while not run.is_finished():
+            run.epoch()
+            if run.rank == 0:
+                run.state.save(checkpoints)
+            on_epoch(run.state.history[-1])
+        return run.state
+
+
+class _Run:
+    def __init__(
+        self,
+        objective: Objective[Any, Any],
+        settings: LoopSettings,
+        device: torch.device,
+        state: Checkpoint,
+    ) -> None:
+        self.objective, self.settings, self.device, self.state = objective, settings, device, state
+        self.workers = distributed.get_world_size() if distributed.is_initialized() else 1
+        self.rank = distributed.get_rank() if self.workers > 1 else 0
+        torch.manual_seed(settings.seed)
+        self.network = objective.network().to(device)
+        self.optimiser = torch.optim.Adam(self.network.parameters(), lr=settings.learning_rate)
+        if state.history:
+            self.network.load_state_dict(state.weights)
+            self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state.optimiser})
+        if self.workers > 1:
+            self.network = nn.parallel.DistributedDataParallel(self.network)
+        self.autocast = partial(torch.autocast, "cuda", torch.bfloat16, enabled=_has_bf16(device))
+
+    def is_finished(self) -> bool:
+        done = len(self.state.history)
+        stalled = done > 0 and done - self.state.best_epoch >= self.settings.patience
+        return stalled or done >= self.settings.epochs
+
+    def epoch(self) -> None:
+        number, state = len(self.state.history) + 1, self.state
+        figures = {"loss": self._train(number), "validation_loss": self._validate()}
+        if not all(map(math.isfinite, figures.values())):
+            raise RaywdError(f"training diverged in epoch {number}: try a lower learning rate")
+        state.history.append({"epoch": number} | figures)
+        state.weights = _copied(unwrapped(self.network).state_dict())
+        moments = self.optimiser.state_dict()["state"]
+        state.optimiser = {parameter: _copied(each) for parameter, each in moments.items()}
+        if state.best_epoch == number:
+            state.best = _copied(state.weights)
+
+    def _train(self, epoch: int) -> float:
+        seed = [self.settings.seed, epoch]
+        batches = self.objective.batches(self.settings.batch_size, np.random.default_rng(seed))
+        torch.manual_seed(int(np.random.default_rng([*seed, self.rank + 1]).integers(1 << 62)))
+        shares = [batch[self.rank :: self.workers] for batch in batches]
+        # A worker with no share of a small batch must still join its step, with a weight of zero.
+        loads = (
+            partial(self.objective.load, share or batch[:1], np.random.default_rng([*seed, self.rank + 1, step + 1]))
+            for step, (share, batch) in enumerate(zip(shares, batches, strict=True))
+        )
+        self.network.train()
+        total = torch.zeros((), device=self.device)
+        for share, batch, loaded in zip(shares, batches, _ahead(loads), strict=True):
+            with self.autocast():
+                loss = self.objective.losses(self.network, loaded).sum() * bool(share)
+            self.optimiser.zero_grad()
+            (loss * self.workers / len(batch)).backward()  # DDP averages over workers.
+            nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
+            self.optimiser.step()
+            total += loss.detach()
+        return self._over_workers(total) / sum(map(len, batches))
+
+    @torch.no_grad()
+    def _validate(self) -> float:
+        items, size = self.objective.validation_items(), self.settings.batch_size
+        share = items[self.rank :: self.workers]
+        loads = (
+            partial(self.objective.load, share[first : first + size], None)
+            for first in range(0, len(share), size)
+        )
+        network = unwrapped(self.network).eval()
+        total = torch.zeros((), device=self.device)
+        for loaded in _ahead(loads):
+            total += self.objective.losses(network, loaded).sum()
+        return self._over_workers(total) / len(items)
+
+    def _over_workers(self, total: Tensor) -> float:
+        if self.workers > 1:
+            distributed.all_reduce(total)
+        return total.item()
+
+
+def _ahead(loads: Iterator[Callable[[], Batch]]) -> Iterator[Batch]:
+    """Results in order, with the next few already on their way."""
+    with ThreadPoolExecutor(_BATCHES_AHEAD) as threads:
+        pending: deque[Future[Batch]] = deque()
+        for load in loads:
+            pending.append(threads.submit(load))
+            if len(pending) > _BATCHES_AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _has_bf16(device: torch.device) -> bool:
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def _copied(tensors: Tensors) -> Tensors:
+    return {name: value.detach().to("cpu", copy=True) for name, value in tensors.items()}
