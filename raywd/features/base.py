@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from numpy.random import Generator
+
 from raywd.arrays import Floats
 from raywd.dsp.filters import WARM_UP
 
@@ -35,3 +37,11 @@ class FeatureSet(ABC):
         `audio` is finite, mono, free of DC and at `RATE_HZ`. It was recorded at
         `recorded_rate_hz`, so holds nothing above half of that. It may be overwritten.
         """
+
+    def augment(self, features: Floats, other: Floats | None, rng: Generator) -> Floats:
+        """A random variant of `features` for training, of the same shape and label.
+
+        `other` is the features of a negative from another deployment, of any length. Neither is
+        changed. By default there is no variation, so the paper's sets train as published.
+        """
+        return features
