@@ -3,8 +3,6 @@
 That order is the same wherever the archive lies and however its table was put together.
 """
 
-import os
-
 import numpy as np
 import pandas as pd
 
@@ -29,7 +27,10 @@ class Catalogue:
         self.time_s = since_1970.dt.total_seconds().to_numpy(np.float64)[self.rows]
         self.analysed = segments["analysed"].to_numpy(bool)[self.rows]
         self.file_deployment = self.deployment[np.searchsorted(self.file, np.arange(len(files)))]
-        self._root = os.path.commonprefix(self.files[:1] + self.files[-1:]).rfind("/") + 1
+        root = self.files[0][: self.files[0].rfind("/") + 1] if self.files else ""
+        while root and not self.files[-1].startswith(root):
+            root = root[: root.rfind("/", 0, -1) + 1]
+        self._root = len(root)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -32,14 +32,16 @@ def label_segments(labels: Labels, segments: pd.DataFrame) -> Labelling:
     pieces = place(items, catalogue, notes)
     verdict = np.array([label.verdict for label in items], np.int8)[pieces.owner]
     length_s = np.array([label.end_s - label.start_s for label in items])[pieces.owner]
-    _require_no_conflict(items, pieces, verdict, length_s)
 
     def holding(which: Flags) -> Flags:
         return np.bincount(pieces.timeline[which], minlength=len(catalogue)) > 0
 
     piece_s = pieces.end_s - pieces.start_s
     shorter_s = np.minimum(length_s, catalogue.duration_s[pieces.timeline])
-    touching = piece_s > _rounding_s(shorter_s)
+    rounding_s = _rounding_s(shorter_s)
+    touching = piece_s > rounding_s
+    cores = pieces._replace(start_s=pieces.start_s + rounding_s, end_s=pieces.end_s - rounding_s)
+    _require_no_conflict(items, cores, verdict)
     inside = (verdict == Verdict.PRESENT) & (piece_s >= shorter_s * 0.499)
     positives = _positives(items, pieces.take(inside), catalogue)
     positive = np.zeros(len(catalogue), bool)
@@ -80,13 +82,8 @@ def _rounding_s(length_s: Doubles) -> Doubles:
     return np.minimum(1.0, length_s / 20)
 
 
-def _require_no_conflict(
-    labels: Sequence[Label], pieces: Spans, verdict: np.ndarray, length_s: Doubles
-) -> None:
-    margin_s = _rounding_s(np.minimum(length_s, pieces.end_s - pieces.start_s))
-    cores = pieces._replace(start_s=pieces.start_s + margin_s, end_s=pieces.end_s - margin_s)
-    # A piece no longer than the rounding is a neighbouring label's overhang.
-    real = pieces.end_s - pieces.start_s > _rounding_s(length_s)
+def _require_no_conflict(labels: Sequence[Label], cores: Spans, verdict: np.ndarray) -> None:
+    real = cores.end_s > cores.start_s
     clashes = intersect(
         cores.take(real & (verdict == Verdict.PRESENT)),
         cores.take(real & (verdict == Verdict.ABSENT)),

@@ -20,6 +20,8 @@ class Verdict(IntEnum):
     """Another sound, which may overlap the target."""
     REVIEWED = 4
     """Someone went through this audio and marked every target sound in it."""
+    SILENT = 5
+    """It says nothing about the target, like the absence of another species. It is dropped."""
 
 
 class Label(NamedTuple):

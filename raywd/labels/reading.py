@@ -1,24 +1,64 @@
-"""A label file as `Labels`."""
+"""A label file, or a folder of them, as `Labels`. No audio is needed, and nothing is guessed."""
 
-import csv
+from collections import Counter
 
-from raywd.labels.label import Label, Labels, Verdict
+from raywd.errors import UsageError
+from raywd.labels.formats import labels_in
+from raywd.labels.label import FOREVER_S, Label, Labels, Verdict
+from raywd.labels.tables import read_tables
+from raywd.labels.vocabulary import Vocabulary
 from raywd.settings.labels import LabelSettings
-from raywd.storage import locate
+from raywd.storage import Location, locate
+from raywd.text import count, some
+
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+_EXPECTED = (
+    "give a table with the columns file and label, or start, end and label; "
+    "or a Raven table, Audacity labels or a DCLDE log"
+)
 
 
 def read_labels(settings: LabelSettings) -> Labels:
-    source = locate(settings.labels)
-    rows = csv.DictReader(source.read().decode("utf-8-sig").splitlines())
-    verdicts = {"1": Verdict.PRESENT, "0": Verdict.ABSENT}
-    items = [
-        Label(
-            f"{source.name}, row {rows.line_num}",
-            verdicts[row["label"]],
-            file=row["file"],
-            deployment=row.get("deployment", ""),
-            group=row.get("group", ""),
-        )
-        for row in rows
-    ]
-    return Labels(items, [], settings)
+    """Read every label, or raise a `UsageError` that names the file, the row and the cause."""
+    source, vocabulary = locate(settings.labels), Vocabulary(settings)
+    items: list[Label] = []
+    passed_over = []
+    for path, file in _label_files(source).items():
+        if not (tables := read_tables(file, path, second="label")):
+            passed_over.append(path)
+        for table in tables:
+            items += labels_in(table, vocabulary, settings)
+    if not items:
+        raise UsageError(f"{source} holds no labels: {_EXPECTED}")
+
+    notes = []
+    if passed_over:
+        notes.append(f"Found no labels in: {', '.join(some(passed_over, most=5))}")
+    marks = [label for label in items if label.verdict != Verdict.REVIEWED]
+    if marks and not any(label.text or label.end_s == FOREVER_S for label in marks):
+        notes.append(f"No interval has a label, so each is taken for {settings.species[0]}")
+        items = [
+            label._replace(verdict=Verdict.PRESENT) if label.verdict == Verdict.UNSURE else label
+            for label in items
+        ]
+    for verdict, title in ((Verdict.OTHER, "other sounds"), (Verdict.UNSURE, "unsure")):
+        texts = Counter(label.text[:40] for label in items if label.verdict == verdict)
+        if listed := [f"{text or '(blank)'} ({number:,})" for text, number in texts.most_common()]:
+            total = count(texts.total(), "label")
+            notes.append(f"Took {total} for {title}: {', '.join(some(listed))}")
+    return Labels([label for label in items if label.verdict != Verdict.SILENT], notes, settings)
+
+
+def _label_files(source: Location) -> dict[str, Location]:
+    """Files by their path below the source, without the hidden ones and Excel's lock files."""
+    if source.exists():
+        return {source.name: source}
+    paths = [entry.uri[len(source.uri) :].lstrip("/") for entry in source.walk()]
+    if not paths:
+        raise UsageError(f"{source}: no such label file or folder")
+    return {
+        path: source / path
+        for path in sorted(paths)
+        if path.lower().endswith(_SUFFIXES)
+        and not any(part.startswith((".", "~$")) for part in path.split("/"))
+    }

@@ -46,8 +46,8 @@ def split_examples(
             break
     _, held_out = min(splits, key=lambda split: split[0])
     return (
-        [examples[index] for index in np.flatnonzero(~held_out)],
-        [examples[index] for index in np.flatnonzero(held_out)],
+        [examples[index] for index in np.flatnonzero(~held_out).tolist()],
+        [examples[index] for index in np.flatnonzero(held_out).tolist()],
     )
 
 

@@ -1,27 +1,17 @@
 """Settings of reading labels, splitting examples and evaluating scores."""
 
-from datetime import datetime, tzinfo
 from typing import Annotated, Literal
-from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from raywd.settings.base import PathText, Settings
+from raywd.settings.times import parse_zone
 
 Words = Annotated[
     tuple[str, ...],
     BeforeValidator(lambda value: (value,) if isinstance(value, str | int) else value),
 ]
 DateOrder = Literal["dmy", "mdy", "ymd"]
-
-
-def zone_named(name: str) -> tzinfo:
-    """An IANA zone, or a fixed offset such as +02:00."""
-    try:
-        fixed = datetime.strptime(name, "%z").tzinfo if name.startswith(("+", "-")) else None
-        return fixed or ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ValueError("give a zone such as Europe/Madrid, or an offset such as +02:00") from None
 
 
 class LabelSettings(Settings):
@@ -55,9 +45,9 @@ class LabelSettings(Settings):
 
     @field_validator("label_timezone")
     @classmethod
-    def _known_zone(cls, name: str | None) -> str | None:
+    def _known_label_zone(cls, name: str | None) -> str | None:
         if name is not None:
-            zone_named(name)
+            parse_zone(name)
         return name
 
 

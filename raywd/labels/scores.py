@@ -1,0 +1,102 @@
+"""Scores to be evaluated, from a detections table or from a sheet of file and score.
+
+Audio that was not analysed keeps its row and has no score, so it can never count as absence.
+"""
+
+import numpy as np
+import pandas as pd
+
+from raywd.errors import UsageError
+from raywd.labels.extents import read_seconds
+from raywd.labels.moments import possible_orders, read_moment
+from raywd.labels.tables import Table, read_tables
+from raywd.labels.words import key_of
+from raywd.settings.times import parse_zone
+from raywd.storage import Location
+from raywd.store.parquet import list_parts, open_parquet, read_table
+
+_COLUMNS = ["deployment", "file", "offset_s", "duration_s", "start_utc", "score", "present"]
+# A sheet of whole files gives no lengths, so each file is taken to outlast any label within it.
+_WHOLE_FILE_S = 1e9
+_NO_SCORE = {"", "na", "nan", "null", "none"}
+
+
+def read_scores(source: Location) -> pd.DataFrame:
+    """Segments as `label_segments` takes them, with `score` and, from Parquet, `present`."""
+    if not source.exists():
+        scores = _detections(source)
+    elif source.name.lower().endswith(".parquet"):
+        _require_columns(source)
+        scores = open_parquet(source).read(_COLUMNS).to_pandas()
+    else:
+        tables = read_tables(source, source.name, second="score")
+        sheets = [_sheet(table) for table in tables if "score" in table.roles]
+        if len(sheets) != 1:
+            raise UsageError(f"{source}: give one table with the columns file and score")
+        (scores,) = sheets
+    return scores.assign(analysed=scores["score"].notna())
+
+
+def _detections(folder: Location) -> pd.DataFrame:
+    parts = list_parts(folder / "detections") or list_parts(folder)
+    tables = sorted({folder.at(part.uri).parent.uri for part in parts})
+    if not tables:
+        raise UsageError(f"{folder}: no such file, and no detections table; run raywd detect")
+    if (folder / "store.json").exists() and not tables[0].startswith(f"{folder}/detections"):
+        raise UsageError(f"{folder} holds no detections table; run raywd detect")
+    if len(tables) > 1:
+        raise UsageError(f"{folder} holds several tables; name one of {', '.join(tables)}")
+    _require_columns(folder.at(parts[0].uri))
+    return read_table(folder.at(tables[0]), _COLUMNS).to_pandas()
+
+
+def _require_columns(file: Location) -> None:
+    names = open_parquet(file).schema_arrow.names
+    if missing := [column for column in _COLUMNS if column not in names]:
+        raise UsageError(f"{file} is not a detections table: it has no {', '.join(missing)}")
+
+
+def _sheet(table: Table) -> pd.DataFrame:
+    def read_score(text: str) -> float:
+        if key_of(text) in _NO_SCORE:
+            return np.nan
+        return table.number(text[:-1]) / 100 if text.endswith("%") else table.number(text)
+
+    files = table.files()
+    if "" in files:
+        raise table.error(files.index(""), "it names no file")
+    scores = pd.DataFrame(
+        {
+            "deployment": [name or "all" for name in table.texts("deployment")],
+            "file": [file.replace("\\", "/") for file in files],
+            "score": np.array(table.parse(table.texts("score"), read_score), float),
+            **_places(table),
+        }
+    )
+    scores = scores[~scores.duplicated()]
+    if (repeats := scores.duplicated(["file", "offset_s"])).any():
+        index = repeats.idxmax()
+        raise table.error(
+            index,
+            f"{files[index]} has another score above; for several in a file, "
+            "add the columns offset_s and duration_s",
+        )
+    return scores.reset_index(drop=True)
+
+
+def _places(table: Table) -> dict[str, object]:
+    """Where each score lies, if the sheet has a detections table's columns for that."""
+    columns = {key_of(heading): table.cells(column) for column, heading in enumerate(table.header)}
+    if not {"offsets", "durations"} <= columns.keys():
+        return {"offset_s": 0.0, "duration_s": _WHOLE_FILE_S, "start_utc": pd.NaT}
+    places: dict[str, object] = {}
+    for name in ("offset_s", "duration_s"):
+        places[name] = seconds = read_seconds(table, columns[key_of(name)])
+        if None in seconds:
+            raise table.error(seconds.index(None), f"it has no {name}")
+    texts = columns.get("startutc", table.cells(None))
+    orders, utc = possible_orders(texts), parse_zone("UTC")
+    times = table.parse(
+        texts, lambda text: np.nan if key_of(text) in _NO_SCORE else read_moment(text, orders, utc)
+    )
+    return places | {"start_utc": pd.to_datetime(times, unit="s", utc=True)}
