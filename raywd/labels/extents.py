@@ -1,7 +1,8 @@
 """The stretch of audio that each row of a table speaks of: a whole file, a part, or a UTC time."""
 
 import re
-from datetime import UTC
+from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import NamedTuple
 
 from raywd.errors import UsageError
@@ -15,7 +16,9 @@ from raywd.settings.times import parse_zone
 
 # A point label is given a length, so that it lies in exactly one segment.
 _INSTANT_S = 1e-3
+_DAY_S = 86_400
 _ELAPSED = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:[.,]\d{1,9})?)")
+_UNIT = re.compile(r" ?(s|secs?|seconds)$")
 _STAMP = re.compile(r"\d{8}([ ]?\d{6})?")
 
 Times = list[float | None]
@@ -34,18 +37,18 @@ def read_extents(table: Table, files: list[str], settings: LabelSettings) -> lis
     has_end = any(end_texts) or any(table.texts("duration")) or settings.label_duration
     # Beside one row for each file, a date with no end only says when the file was recorded.
     per_file = all(files) and not has_end and len(set(files)) == len(files)
-    if per_file and (utc or not all(map(is_number, given))):
+    if per_file and (utc or not any(map(_is_seconds, given))):
         return [Extent()] * len(files)
     if utc:
         starts, ends = _moments(table, start_texts, end_texts, settings)
     else:
         starts, ends = (read_seconds(table, texts) for texts in (start_texts, end_texts))
-    durations = read_seconds(table, table.texts("duration")) if given and None in ends else ends
+    durations = _durations(table) if given and None in ends else ends
 
     extents = []
     for index, (start, end) in enumerate(zip(starts, ends, strict=True)):
         if start is None:
-            if end is not None or not files[index]:
+            if end is not None or durations[index] is not None or not files[index]:
                 raise table.error(index, "it has no start" if any(given) else "it names no file")
             extents.append(Extent())
             continue
@@ -66,11 +69,19 @@ def read_seconds(table: Table, texts: list[str]) -> Times:
         if elapsed := _ELAPSED.fullmatch(text):
             hours, minutes, seconds = elapsed.groups("0")
             return int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
-        if text and not 0 <= (value := table.number(text)) < 1e9:
+        if text and not 0 <= (value := table.number(_UNIT.sub("", text))) < 1e9:
             raise ValueError("is not a number of seconds into a recording")
         return value if text else None
 
     return table.parse(texts, read)
+
+
+def _durations(table: Table) -> Times:
+    texts = table.texts("duration")
+    for index, text in enumerate(texts):
+        if text.count(":") == 1:
+            raise table.error(index, f"{text[:80]!r} could be hours or minutes; write h:mm:ss")
+    return read_seconds(table, texts)
 
 
 def _time_texts(table: Table) -> tuple[list[str], list[str], bool]:
@@ -78,15 +89,23 @@ def _time_texts(table: Table) -> tuple[list[str], list[str], bool]:
     starts, ends, dates = table.texts("start"), table.texts("end"), table.texts("date")
     if not any(starts) and not any(table.files()):
         return dates, table.texts("end_date"), True
-    first = next(filter(None, starts), "")
-    if not first or (is_number(first) and not _STAMP.fullmatch(first)):
+    # Most of the first rows decide, so that one bad cell is blamed for what it is.
+    sample = list(islice(filter(None, starts), 25))
+    seconds = sum(map(_is_seconds, sample))
+    # A site's log counts from no file's start: numbers there are a spreadsheet's serial dates.
+    is_log = "deployment" in table.roles and not table.annotates and not any(table.files())
+    if 2 * seconds >= len(sample) and not is_log:
         return starts, ends, False
-    if not is_clock(first):
+    if 2 * sum(map(is_clock, sample)) < len(sample):
         return starts, _dated(ends, starts), True
     if not any(dates):
         return starts, ends, False
     end_dates = [own or day for own, day in zip(table.texts("end_date"), dates, strict=True)]
     return _dated(starts, dates), _dated(ends, end_dates), True
+
+
+def _is_seconds(text: str) -> bool:
+    return is_number(_UNIT.sub("", text)) and not _STAMP.fullmatch(text)
 
 
 def _dated(texts: list[str], dates: list[str]) -> list[str]:
@@ -120,4 +139,10 @@ def _moments(
             raise ValueError("could mean that day's start or its end; add a time of day")
         return moment
 
-    return table.parse(starts, read_start), table.parse(ends, read_end)
+    start_times, end_times = table.parse(starts, read_start), table.parse(ends, read_end)
+    for index, text in enumerate(table.texts("end")):
+        start, end = start_times[index], end_times[index]
+        # 23:30 to 00:15 runs past midnight, where 10:00 to 09:00 is more likely a slip.
+        if start and end and start - end > _DAY_S / 2 and is_clock(text):
+            end_times[index] = (datetime.fromtimestamp(end, zone) + timedelta(days=1)).timestamp()
+    return start_times, end_times

@@ -25,7 +25,6 @@ def labels_in(table: Table, vocabulary: Vocabulary, settings: LabelSettings) -> 
     texts, meanings = read_meanings(table, vocabulary, settings)
     files = table.files()
     extents = read_extents(table, files, settings)
-    annotates = table.is_audacity or "selection" in table.roles or "file_offset" in table.roles
     own_recording = _TABLE_SUFFIX.sub("", table.path)
     if not any(files) and not any(extent.utc for extent in extents):
         files = [own_recording] * len(files)
@@ -35,7 +34,7 @@ def labels_in(table: Table, vocabulary: Vocabulary, settings: LabelSettings) -> 
     for index, (verdict, answer, other_sound) in enumerate(meanings):
         if not files[index] and not extents[index].utc:
             raise table.error(index, "it names no file")
-        if annotates and answer and verdict == Verdict.ABSENT:
+        if table.annotates and answer and verdict == Verdict.ABSENT:
             verdict = Verdict.OTHER  # A rejected selection: a whale may yet sound across it.
         label = Label(
             table.origin(index),
@@ -49,7 +48,7 @@ def labels_in(table: Table, vocabulary: Vocabulary, settings: LabelSettings) -> 
             other_sound=other_sound,
         )
         labels.append(label)
-    if not annotates:
+    if not table.annotates:
         return labels
 
     labels = _in_own_files(table, labels)

@@ -41,7 +41,7 @@ def sources_of(
             deployments[file] = label.deployment
         if label.group:
             groups.setdefault(file, label.group)
-            links.append((file, leaders.setdefault(("group", label.group.casefold()), file)))
+            links.append((file, leaders.setdefault(("group", label.group), file)))
     for file in files:
         recording = AUDIO_SUFFIX.sub("", catalogue.files[file])
         if (leader := leaders.setdefault(("recording", recording), file)) != file:

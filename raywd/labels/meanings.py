@@ -9,13 +9,17 @@ from raywd.labels.vocabulary import Meaning, Vocabulary, answer_in, is_doubt
 from raywd.labels.words import key_of
 from raywd.settings.labels import LabelSettings
 
+BLANK = "(blank)"
 _REMARKS = ("note", "comment", "remark", "begin", "end", "analyst", "annotator", "observer")
 
 
 def read_meanings(
     table: Table, vocabulary: Vocabulary, settings: LabelSettings
 ) -> tuple[list[str], list[Meaning]]:
-    """Each row's label as written, and its meaning. A row with no label is unsure."""
+    """Each row's label as written, and its meaning. A row with no label is unsure.
+
+    The text stays empty only where an unlabelled row still marks a sound.
+    """
     column, species = table.column("label"), table.column("species")
     named_for_target = [c for c, name in enumerate(table.header) if vocabulary.is_target(name)]
     if settings.label_column and not table.is_audacity:
@@ -38,7 +42,14 @@ def read_meanings(
         if certainty and (is_doubt(certainty) or key_of(certainty) == "low"):
             meanings[index] = Meaning(Verdict.UNSURE)
             texts[index] = f"{texts[index]} ({certainty})"
-    return texts, meanings
+    blank = "" if _lists_only_finds(table) else BLANK
+    return [text or blank for text in texts], meanings
+
+
+def _lists_only_finds(table: Table) -> bool:
+    """Whether a row with no label marks a sound, as against audio that awaits its review."""
+    rivals = {"label", "species", "score", "file", "path"}
+    return table.annotates or ("start" in table.roles and not rivals & table.roles.keys())
 
 
 def _column_named(table: Table, name: str) -> int | None:
@@ -60,8 +71,8 @@ def _require_no_unknown_column(table: Table) -> None:
         # Raven's own columns are measurements.
         if any(c and not ("selection" in table.roles and is_number(c)) for c in table.cells(column))
     ]
-    is_list_of_files = not table.roles.keys() & {"start", "date", "label", "species"}
-    if unknown or is_list_of_files or "score" in table.roles:
+    has_column = table.roles.keys() & {"label", "species"}
+    if unknown or not (has_column or _lists_only_finds(table)):
         raise UsageError(
             f"{table.name}: no column of labels among {_listed(table.header)}; "
             "call it 'label', or name it with --label-column"

@@ -4,9 +4,11 @@ from collections import Counter
 
 from raywd.errors import UsageError
 from raywd.labels.formats import labels_in
-from raywd.labels.label import FOREVER_S, Label, Labels, Verdict
+from raywd.labels.label import Label, Labels, Verdict
+from raywd.labels.meanings import BLANK
 from raywd.labels.tables import read_tables
 from raywd.labels.vocabulary import Vocabulary
+from raywd.labels.words import words_of
 from raywd.settings.labels import LabelSettings
 from raywd.storage import Location, locate
 from raywd.text import count, some
@@ -35,7 +37,7 @@ def read_labels(settings: LabelSettings) -> Labels:
     if passed_over:
         notes.append(f"Found no labels in: {', '.join(some(passed_over, most=5))}")
     marks = [label for label in items if label.verdict != Verdict.REVIEWED]
-    if marks and not any(label.text or label.end_s == FOREVER_S for label in marks):
+    if marks and not any(label.text for label in marks):
         notes.append(f"No interval has a label, so each is taken for {settings.species[0]}")
         items = [
             label._replace(verdict=Verdict.PRESENT) if label.verdict == Verdict.UNSURE else label
@@ -43,10 +45,22 @@ def read_labels(settings: LabelSettings) -> Labels:
         ]
     for verdict, title in ((Verdict.OTHER, "other sounds"), (Verdict.UNSURE, "unsure")):
         texts = Counter(label.text[:40] for label in items if label.verdict == verdict)
-        if listed := [f"{text or '(blank)'} ({number:,})" for text, number in texts.most_common()]:
+        if listed := [f"{text or BLANK} ({number:,})" for text, number in texts.most_common()]:
             total = count(texts.total(), "label")
             notes.append(f"Took {total} for {title}: {', '.join(some(listed))}")
-    return Labels([label for label in items if label.verdict != Verdict.SILENT], notes, settings)
+    items = [label for label in items if label.verdict != Verdict.SILENT]
+    return Labels(_spelt_alike(items), notes, settings)
+
+
+def _spelt_alike(labels: list[Label]) -> list[Label]:
+    """One spelling for each deployment and group: "Cruise 1" and "cruise_1" are not independent."""
+    names = dict.fromkeys(name for label in labels for name in (label.deployment, label.group))
+    firsts: dict[tuple[str, ...], str] = {}
+    usual = {name: firsts.setdefault(tuple(words_of(name)), name) for name in ["", *names]}
+    return [
+        label._replace(deployment=usual[label.deployment], group=usual[label.group])
+        for label in labels
+    ]
 
 
 def _label_files(source: Location) -> dict[str, Location]:

@@ -6,7 +6,7 @@ Audio that was not analysed keeps its row and has no score, so it can never coun
 import numpy as np
 import pandas as pd
 
-from raywd.errors import UsageError
+from raywd.errors import RaywdError, StorageError, UsageError
 from raywd.labels.extents import read_seconds
 from raywd.labels.moments import possible_orders, read_moment
 from raywd.labels.tables import Table, read_tables
@@ -51,7 +51,12 @@ def _detections(folder: Location) -> pd.DataFrame:
 
 
 def _require_columns(file: Location) -> None:
-    names = open_parquet(file).schema_arrow.names
+    try:
+        names = open_parquet(file).schema_arrow.names
+    except StorageError:
+        raise
+    except RaywdError as error:  # The user named this file, so it is the call that is wrong.
+        raise UsageError(str(error)) from None
     if missing := [column for column in _COLUMNS if column not in names]:
         raise UsageError(f"{file} is not a detections table: it has no {', '.join(missing)}")
 

@@ -40,7 +40,13 @@ class Table:
         self.path, self.name = path, name
         self.header, self.roles = layout.header, roles_of(layout.header)
         self.is_audacity = layout.header is _AUDACITY
+        # Raven and Audacity mark sounds in a recording, where other tables judge stretches of it.
+        self.annotates = self.is_audacity or (
+            "start" in self.roles and bool(self.roles.keys() & {"selection", "file_offset"})
+        )
         self.rows = [row for row in rows[layout.skip :] if self._holds_data(row.cells)]
+        if self.rows and heading_key(self.rows[-1].cells[0]) in ("total", "totals"):
+            self.rows.pop()
         # DCLDE logs and Audacity labels have no header to say how wide they are.
         if layout.header is not _DCLDE and not self.is_audacity:
             for index, row in enumerate(self.rows):
@@ -100,7 +106,7 @@ class Table:
 
     def _holds_data(self, cells: list[str]) -> bool:
         """Not a comment, a repeat of the header, or Audacity's row of frequencies."""
-        if cells[0] == "\\" or (cells[0].startswith("#") and not any(cells[1:])):
+        if cells[0] == "\\" or (cells[0].startswith(("#", "```")) and not any(cells[1:])):
             return False
         return cells != self.header
 
@@ -136,7 +142,7 @@ def read_tables(file: Location, path: str, *, second: str) -> list[Table]:
 
 def _layout(rows: Iterable[Row], second: str) -> Layout | None:
     """The row that names the most roles is the header, unless data comes before any."""
-    best = None
+    best, widest = None, 0
     for index, (_, cells) in enumerate(islice(rows, _MOST_TITLE_ROWS)):
         roles = roles_of(cells[: sheets.MOST_COLUMNS])
         locates = roles.keys() & {"file", "path", "start", "date"}
@@ -144,15 +150,20 @@ def _layout(rows: Iterable[Row], second: str) -> Layout | None:
             if best is None or len(roles) > best.roles:
                 best = Layout(len(roles), cells, index + 1)
         elif header := _implied_header(cells, second):
-            # Below an unknown header, the same cells could mean anything.
-            return best or (Layout(0, header, 0) if index == 0 else None)
+            # A title is narrower than the data. Below an unknown header, it could mean anything.
+            return best or (Layout(0, header, index) if widest < _width(cells) else None)
+        widest = max(widest, _width(cells))
     return best
+
+
+def _width(cells: list[str]) -> int:
+    return max(column for column, cell in enumerate(cells, 1) if cell)
 
 
 def _implied_header(cells: list[str], second: str) -> list[str] | None:
     if len(cells) >= 5 and _DATE.match(cells[3]) and _DATE.match(cells[4]):
         return _DCLDE
-    if len(cells) in (2, 3) and is_number(cells[0]) and is_number(cells[1]):
+    if _width(cells) in (2, 3) and is_number(cells[0]) and is_number(cells[1]):
         return _AUDACITY
     if len(cells) >= 2 and AUDIO_SUFFIX.search(cells[0]) and not any(cells[2:]):
         return ["file", second]

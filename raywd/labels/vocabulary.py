@@ -29,7 +29,7 @@ _NO = _keys(
 _EFFORT = _keys("reviewed effort oneffort checked audited")
 _MISSING = _keys(
     "na nan null notavailable notreviewed unreviewed notchecked unchecked offeffort tbd todo skip "
-    "exclude excluded ignore uo u"
+    "exclude excluded ignore uo u notsure dontknow"
 )
 _DOUBTS = _keys(
     "possible possibly poss probable probably prob maybe likely unsure uncertain unclear "
@@ -79,7 +79,7 @@ class Vocabulary:
     def meaning(self, text: str) -> Meaning:
         """Raises a `ValueError` that says how to settle a label that could be a slip."""
         text = text[:_LONGEST]
-        if not key_of(text) or "?" in text:
+        if not key_of(text) or "?" in text or text.startswith("#"):  # As Excel's errors do.
             return Meaning(Verdict.UNSURE)
         if (key := _signed_key(text)) in self._chosen:
             return self._chosen[key]
@@ -101,10 +101,13 @@ class Vocabulary:
         rest = self._beside_target(words)
         if is_doubt(text) or (rest is None and set(words) <= _SOUNDS):
             return Verdict.UNSURE
+        if rest is None and set(words) <= _SOUNDS | _YES - {"t", "y"}:
+            return Verdict.PRESENT
         if rest is None:
             usual = [*self._targets, "present", "absent", "possible", "unknown"]
             name = "".join(word for word in words if word not in _SOUNDS - {"whale"})
-            if not difflib.get_close_matches(name, usual, cutoff=0.85):
+            answers = {"yes", "present", *_NEGATIONS} & set(words)
+            if not answers and not difflib.get_close_matches(name, usual, cutoff=0.85):
                 return Verdict.OTHER
         elif _RELATIVES & set(rest):
             return Verdict.OTHER
