@@ -15,9 +15,9 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s"
 
 
-def some(items: Sequence[str], *, most: int = 10) -> list[str]:
-    """The first few items, and a last one that counts the rest."""
-    rest = len(items) - most
+def some(items: Sequence[str], *, most: int = 10, total: int | None = None) -> list[str]:
+    """The first few items, and a last one that counts the rest of `total`, or of them."""
+    rest = (total or len(items)) - most
     return [*items[:most], f"... and {rest:,} more"] if rest > 0 else list(items)
 
 

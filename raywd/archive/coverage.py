@@ -58,7 +58,9 @@ class Coverage:
             lines.append(f"  time:       {self.first_utc} to {self.last_utc}, from {sources}")
             cycle = self.duty_cycle
             schedule = f"{duration(cycle.on_s)} every {duration(cycle.period_s)}" if cycle else ""
-            lines.append(f"  duty cycle: {schedule or ('none seen' if self.n_gaps else 'continuous')}")
+            lines.append(
+                f"  duty cycle: {schedule or ('none seen' if self.n_gaps else 'continuous')}"
+            )
         if self.gaps:
             longest = self.gaps[0]
             lines.append(

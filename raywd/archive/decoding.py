@@ -31,7 +31,7 @@ class RawSamples:
 
     def read(self, start: int, stop: int) -> Floats:
         data = self._file.read_at(self._byte(start), (stop - start) * self._frame_bytes)
-        order, kind, _ = self._layout.encoding
+        order, kind = self._layout.encoding[0], self._layout.encoding[1]
         width, first = self._width, self._channel * self._width
         if width == 3:
             # Read each sample with one stray byte at its low end, and shift that away.

@@ -9,7 +9,14 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from raywd.archive.header import LARGEST_METADATA, MOST_CHUNKS, Header, Layout, check_format, cut_short_note
+from raywd.archive.header import (
+    LARGEST_METADATA,
+    MOST_CHUNKS,
+    Header,
+    Layout,
+    check_format,
+    cut_short_note,
+)
 from raywd.errors import DamagedAudioError
 from raywd.storage import RangedFile
 

@@ -8,7 +8,7 @@ from raywd.archive import flac
 from raywd.archive.chunked import CONTAINERS, read_chunked
 from raywd.archive.decoding import read_by_decoding
 from raywd.archive.harp import Entry, parse_harp
-from raywd.archive.header import Header, check_format
+from raywd.archive.header import Header, check_format, cut_short_note
 from raywd.archive.listing import Source
 from raywd.archive.recording import NOTE_SEPARATOR, Recording, Stretch
 from raywd.archive.timestamps import audiomoth_time, readings_in_zone, soundtrap_time, time_in_path
@@ -33,6 +33,8 @@ def probe(source: Source, archive: Location) -> Recording:
     harp = parse_harp(header.harp_chunk, layout) if header.harp_chunk is not None else None
     if harp and harp.entries:
         entries, time_source = harp.entries, "harp"
+        if not notes and layout.frames < (claimed := sum(entry.frames for entry in entries)):
+            notes.append(cut_short_note(layout.frames, claimed))
     else:
         start, time_source = _start_time(source, archive, header.comment, notes)
         entries = [Entry(layout.frames, header.rate_hz, start)]
@@ -93,7 +95,9 @@ def _start_time(
         if logged := soundtrap_time(log.decode("latin-1")):
             by_name = named and (named if named.tzinfo else named.replace(tzinfo=settings.zone))
             if by_name and abs(hours := (by_name - logged) / timedelta(hours=1)) > 0.1:
-                notes.append(f"name and log disagree: the log is used, {-hours:+.3g} h from the name")
+                notes.append(
+                    f"name and log disagree: the log is used, {-hours:+.3g} h from the name"
+                )
             return logged, "soundtrap_log"
         notes.append("unusable log: it gives no start time in ISO form, so the name is used")
     embedded = audiomoth_time(path.rpartition("/")[2], comment)
@@ -124,7 +128,7 @@ def _stretches(entries: list[Entry], total: int) -> list[Stretch]:
         frames = min(frames, total - first)
         if frames == 0:
             break
-        stretch = Stretch(first, frames, rate_hz, offset_s, start and _microseconds(start))
+        stretch = Stretch(first, frames, rate_hz, offset_s, _microseconds(start) if start else None)
         if stretches and (last := stretches[-1]).part(last.frames, frames) == stretch:
             stretches[-1] = last.part(0, last.frames + frames)
         else:

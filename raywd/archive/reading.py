@@ -23,6 +23,7 @@ SLOWEST_RATE_HZ = 16_000
 _LARGEST_BLOCK = 1 << 17
 # Audio on either side that the resampler's filter reaches.
 _RESAMPLER_REACH_S = 0.02
+_EDGE_FIT_S = 0.0005
 
 
 class AudioNeeds(NamedTuple):
@@ -109,19 +110,27 @@ class SegmentReader:
             *range(first + size, first + frames - size + 1, size),
             min(reach.stop, context.stop),
         ]
-        offset = None
         for start, stop in pairwise(edges):
             block = self._samples.read(start, stop)
-            health.inspect(block, slice(max(0, first - start), first + frames - start))
-            # Filters remove DC too, but a large offset would cost them precision.
-            offset = block.mean() if offset is None else offset
-            block -= offset
-            missing = (
-                start - reach.start if start == edges[0] else 0,
-                reach.stop - stop if stop == edges[-1] else 0,
-            )
-            # Mirroring keeps level and slope, so a recording's edge does not sound like a click.
-            yield np.pad(block, missing, "reflect", reflect_type="odd") if any(missing) else block
+            health.mend(block, slice(max(0, first - start), first + frames - start))
+            if start == edges[0] and start > reach.start:
+                yield _mirrored(block, start - reach.start, rate_hz)[::-1].copy()
+            yield block
+            if stop == edges[-1] and stop < reach.stop:
+                yield _mirrored(block[::-1], reach.stop - stop, rate_hz)
+
+
+def _mirrored(inwards: Floats, length: int, rate_hz: int) -> Floats:
+    """Audio beyond a recording's edge, going outwards, from the audio that goes inwards.
+
+    Turning it about the edge keeps level and slope, so that the edge does not sound like a click.
+    The level comes from a fitted line, because the last sample's own noise would be doubled.
+    """
+    fitted = inwards[: round(_EDGE_FIT_S * rate_hz)]
+    _, level = np.polyfit(np.arange(len(fitted)), fitted, 1)
+    return (
+        np.float32(2 * level) - np.pad(inwards[: length + 1], (0, length), "edge")[1 : length + 1]
+    )
 
 
 def _resampled(blocks: Iterator[Floats], from_hz: int, to_hz: int) -> Iterator[Floats]:

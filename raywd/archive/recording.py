@@ -28,7 +28,9 @@ class Stretch(NamedTuple):
         """The `frames` samples that begin `skipped` samples in."""
         shift_s = skipped / self.rate_hz
         start_us = None if self.start_us is None else self.start_us + round(shift_s * 1e6)
-        return Stretch(self.first + skipped, frames, self.rate_hz, self.offset_s + shift_s, start_us)
+        return Stretch(
+            self.first + skipped, frames, self.rate_hz, self.offset_s + shift_s, start_us
+        )
 
 
 _INTEGERS = ("offset", "channels", "bits", "frames")
@@ -102,7 +104,7 @@ class Recording:
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> "Recording":
         """`row` holds the columns that are fields of this class."""
-        nested = {
+        nested: dict[str, Any] = {
             "layout": row["layout"] and Layout(**row["layout"]),
             "stretches": tuple(Stretch(**stretch) for stretch in row["stretches"]),
         }

@@ -26,7 +26,7 @@ _CONVENTIONS = [
             r"(?:(?P<iso>T)|[-_ $]{0,3})"
             r"(?P<hour>\d\d)(?P<colon>[-_.:]?)(?P<minute>\d\d)(?P=colon)(?P<second>\d\d)(?!\d)"
             r"(?:(?:\.|_(?=\d{3}Z?\.))(?P<fraction>\d{1,6})(?=[-+Z_.]))?"
-            r"(?P<zone>Z(?![a-z])|_?(?:UTC|GMT)(?:[+-]\d\d?(?::?\d\d)?(?![\dk]))?"
+            r"(?P<zone>Z(?![a-z])|[_ ]?(?:UTC|GMT)(?:[+-]\d\d?(?::?\d\d)?(?![\dk]))?"
             r"|(?(iso)[+-](?:0\d|1[0-4]):?(?:00|30|45)(?=[-_.])|(?!)))?"
         ],
         # SoundTrap and SanctSound: a serial number, then yymmddHHMMSS.
@@ -148,7 +148,7 @@ def _moment(fields: Mapping[str, str | None]) -> datetime | None:
             int(found.get("day", 1)),
             hour,
             minute,
-            tzinfo=parse_zone(found["zone"].lstrip("_")) if "zone" in found else None,
+            tzinfo=parse_zone(found["zone"].lstrip("_ ")) if "zone" in found else None,
         ) + timedelta(days=int(found.get("day_of_year", 1)) - 1)
     except (ValueError, OverflowError):
         return None

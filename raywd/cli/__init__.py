@@ -1,0 +1,1 @@
+"""The command line: a thin call of each public function."""

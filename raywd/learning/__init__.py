@@ -1,0 +1,1 @@
+"""The training loop, splits and metrics. Nothing here needs Ray."""

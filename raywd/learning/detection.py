@@ -16,6 +16,7 @@ from torch.nn import functional
 
 from raywd.arrays import Floats
 from raywd.features import FeatureSet
+from raywd.learning.checkpoint import Tensors
 from raywd.learning.loop import Objective, unwrapped
 from raywd.models.detector import Detector
 from raywd.models.tcn import pad_batch
@@ -96,16 +97,24 @@ class DetectionObjective(Objective[Bag, Loaded]):
     def losses(self, network: nn.Module, batch: Loaded) -> Tensor:
         detector = cast(Detector, unwrapped(network))
         features = [
-            self._input(bag, self.highest(detector, bag)[1], batch.rng) if ready is None else ready
+            self._input(bag, self._highest(detector, bag)[1], batch.rng) if ready is None else ready
             for bag, ready in zip(batch.bags, batch.features, strict=True)
         ]
         device = detector.centre.device
         log_odds = network(*(each.to(device) for each in pad_batch(features)))
         truth = torch.tensor([bag.present for bag in batch.bags], device=device)
-        losses = functional.binary_cross_entropy_with_logits(log_odds, truth.float(), reduction="none")
+        losses = functional.binary_cross_entropy_with_logits(
+            log_odds, truth.float(), reduction="none"
+        )
         return losses * torch.where(truth, *self._class_weights)
 
-    def highest(self, detector: Detector, bag: Bag) -> tuple[float, Place]:
+    def validation_scores(self, weights: Tensors) -> list[float]:
+        """The scores that `detect` would give with these weights."""
+        detector = Detector(self.features, self.settings)
+        detector.load_state_dict(weights)
+        return [self._highest(detector, bag)[0] for bag in self.validation]
+
+    def _highest(self, detector: Detector, bag: Bag) -> tuple[float, Place]:
         """The bag's score, and the segment that has it."""
         was_training = detector.training
         detector.eval()
@@ -143,4 +152,6 @@ class DetectionObjective(Objective[Bag, Loaded]):
             [each[:, :: -(-each.shape[1] // steps)].copy() for each in map(self._read, chosen)]
         )
         spread = sample.std(axis=1, dtype=np.float64).astype(np.float32)
-        return torch.tensor(np.median(sample, axis=1)), torch.tensor(np.where(spread > 0, spread, 1))
+        return torch.tensor(np.median(sample, axis=1)), torch.tensor(
+            np.where(spread > 0, spread, 1)
+        )

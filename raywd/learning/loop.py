@@ -120,7 +120,11 @@ class _Run:
         shares = [batch[self.rank :: self.workers] for batch in batches]
         # A worker with no share of a small batch must still join its step, with a weight of zero.
         loads = (
-            partial(self.objective.load, share or batch[:1], np.random.default_rng([*seed, self.rank + 1, step + 1]))
+            partial(
+                self.objective.load,
+                share or batch[:1],
+                np.random.default_rng([*seed, self.rank + 1, step + 1]),
+            )
             for step, (share, batch) in enumerate(zip(shares, batches, strict=True))
         )
         self.network.train()

@@ -43,7 +43,9 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """Covers all that decides a score, and not where the folder lies."""
-        return fingerprint(self.card.model_dump(include={"features", "window", "network", "weights_sha256"}))
+        return fingerprint(
+            self.card.model_dump(include={"features", "window", "network", "weights_sha256"})
+        )
 
     def save(self, folder: Location) -> None:
         (folder / WEIGHTS).write(self.weights)

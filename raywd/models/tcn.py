@@ -10,6 +10,7 @@ does not depend on what shares its batch.
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -54,7 +55,7 @@ class Tcn(nn.Module):
         hidden = _mask(features, lengths if padded else None)
         for block in self.blocks:
             hidden = block(hidden, lengths if padded else None)
-            lengths = _ceil_div(lengths, block.stride)
+            lengths = _ceil_div(lengths, cast(_Block, block).stride)
         logits = self.classifier(hidden.transpose(1, 2)).float()
         return logits[..., 1] - logits[..., 0], lengths
 

@@ -97,7 +97,7 @@ def _own_ray() -> Iterator[None]:
         tempfile.TemporaryDirectory(prefix="raywd-") as home,
     ):
         from ray._private.node import Node
-        from ray._raylet import AuthenticationTokenLoader
+        from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
         # Ray's dashboard process queries three clouds' metadata addresses, even with usage
         # reports off, unless it finds this file in its home folder.
@@ -115,7 +115,9 @@ def _own_ray() -> Iterator[None]:
                 # The variable comes too late if the caller has imported Ray already.
                 patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
                 _session(
-                    address="local", include_dashboard=False, object_store_memory=_OBJECT_STORE_BYTES
+                    address="local",
+                    include_dashboard=False,
+                    object_store_memory=_OBJECT_STORE_BYTES,
                 ),
             ):
                 yield

@@ -23,7 +23,7 @@ from raywd.text import count, duration
 T = TypeVar("T")
 
 # Work of fewer core-seconds than this is over before Ray would have started.
-_WORTH_A_CLUSTER_S = 3.0
+_WORTH_A_CLUSTER_S = 5.0
 
 
 @dataclass
@@ -47,11 +47,15 @@ def map_archive(
     *,
     has_left: Callable[[str], bool] | None = None,
     retry_failed: bool = False,
+    then: Callable[[Tally], None] = lambda tally: None,
 ) -> Tally:
-    """Do what is missing. With `has_left`, remove the rows of files for which it is true."""
+    """Do what is missing. With `has_left`, remove the rows of files for which it is true.
+
+    `then` can read the finished table before any other run changes it.
+    """
     table = Table.of(store, stage.table, stage.settings)
     tally = Tally(table)
-    with table.writing(stage.settings, stage.schema) as writer:
+    with table.writing(stage.settings) as writer:
         recorded = writer.ledger.by_file
         gone = [file for file in recorded if has_left and has_left(file)]
         outdated = [
@@ -72,10 +76,14 @@ def map_archive(
             _do(stage, pieces, writer, tally, run)
         touched = {each.file for each in without_work} | {piece.input.file for piece in pieces}
         _count(inputs, touched, recorded, tally)
+        writer.finish(stage.schema)
+        then(tally)
     return tally
 
 
-def _do(stage: Stage[Any], pieces: list[Piece], writer: TableWriter, tally: Tally, run: str) -> None:
+def _do(
+    stage: Stage[Any], pieces: list[Piece], writer: TableWriter, tally: Tally, run: str
+) -> None:
     total_s = sum(piece.cost_s for piece in pieces)
     work = partial(run_unit, stage, writer.table.staging)
     # If the last run died, an input may have killed it, and Ray's workers can afford that.

@@ -104,7 +104,8 @@ class SegmentStage(Stage[Recording]):
         if layout := recording.layout:
             decoding_s = _SAMPLE_COST_S.get(layout.encoding, _RAW_SAMPLE_COST_S) * layout.channels
             cost_s += sum(
-                each.frames * (decoding_s + _RESAMPLING_COST_S * (each.rate_hz != self.needs.rate_hz))
+                each.frames
+                * (decoding_s + _RESAMPLING_COST_S * (each.rate_hz != self.needs.rate_hz))
                 + each.duration_s * self.cost_per_audio_s
                 for each in recording.stretches
             )

@@ -104,7 +104,9 @@ def _train_on_ray(work: Callable[[], None], scaling: dict[str, Any]) -> None:
             failure_config=FailureConfig(max_failures=_RESTARTS),
         )
         try:
-            TorchTrainer(lambda: work(), scaling_config=ScalingConfig(**scaling), run_config=run).fit()
+            TorchTrainer(
+                lambda: work(), scaling_config=ScalingConfig(**scaling), run_config=run
+            ).fit()
         except TrainingFailedError as error:
             cause = str(error).strip().splitlines()[-1].removeprefix("raywd.errors.")
             raise RaywdError(f"training stopped: {cause}") from error

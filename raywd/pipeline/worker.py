@@ -38,7 +38,9 @@ def run_unit(stage: Stage[Any], staging: Location, unit: Unit) -> Report:
         # A marker that is still there tells of an attempt that died.
         marker = _mark(staging, unit.part, most=CRASHES_TO_BLAME * (len(unit.pieces) + 3))
         if marker is None:
-            raise RaywdError(f"workers keep dying while they write {unit.part}; are they short of memory?")
+            raise RaywdError(
+                f"workers keep dying while they write {unit.part}; are they short of memory?"
+            )
         run = _UnitRun(stage, staging, unit)
         report = run.stage_part(watch=not marker.name.endswith(".0"))
         marker.delete()
@@ -66,7 +68,9 @@ class _UnitRun:
             assert outcome is not None
             rows += outcome.rows
             position = steps.start, steps.stop, each.steps
-            done.append(Done(each.file, each.stamp, part, *position, len(outcome.rows), *outcome[1:]))
+            done.append(
+                Done(each.file, each.stamp, part, *position, len(outcome.rows), *outcome[1:])
+            )
         if rows:
             (self._staging / part).write(encode(pa.Table.from_pylist(rows, self._stage.schema)))
         return Report(part, done, self._left)

@@ -44,7 +44,7 @@ class DeploymentSettings(Settings):
 
     @field_validator("timezone")
     @classmethod
-    def _known_zone(cls, name: str) -> str:
+    def _known_name_zone(cls, name: str) -> str:
         parse_zone(name)
         return name
 

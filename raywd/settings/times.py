@@ -63,7 +63,9 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
         raise ValueError(f"{unknown[0]} is not one of {' '.join(_DIRECTIVES)}")
     body = "".join(_DIRECTIVES.get(token, re.escape(token)) for token in tokens)
     try:
-        expression = re.compile(rf"(?<!\d){body}(?!\d)" if tokens[0][0] == "%" else rf"{body}(?!\d)")
+        expression = re.compile(
+            rf"(?<!\d){body}(?!\d)" if tokens[0][0] == "%" else rf"{body}(?!\d)"
+        )
     except re.error:
         raise ValueError("a field appears twice; write * for a part to pass over") from None
     fields = expression.groupindex.keys()

@@ -2,9 +2,11 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
-from raywd.settings.base import Settings
+from raywd.settings.archive import ExtractSettings
+from raywd.settings.base import PathText, Settings
+from raywd.settings.labels import LabelSettings, SplitSettings
 
 
 class NetworkSettings(Settings):
@@ -27,3 +29,15 @@ class LoopSettings(Settings):
     batch_size: int = Field(8, ge=1, description="Examples in a step, over all workers.")
     learning_rate: float = Field(0.001, gt=0, description="Adam's learning rate.")
     seed: int = Field(0, ge=0, description="Seed of the split, the weights and the batches.")
+
+
+class TrainSettings(LoopSettings, NetworkSettings, SplitSettings, LabelSettings, ExtractSettings):
+    workers: int | None = Field(
+        None, ge=1, description="Training processes (default: one for each GPU, or one)."
+    )
+    from_model: PathText | None = Field(
+        None,
+        validation_alias=AliasChoices("from", "from_model"),
+        description="Fine-tune this model, keeping its features, network and scaler.",
+    )
+    cache_mb: int = Field(1024, ge=0, description="Megabytes of features that a worker keeps.")

@@ -17,6 +17,8 @@ T = TypeVar("T")
 # Pauses between attempts at a request that may yet succeed.
 _BACK_OFF_S = (0.1, 0.2, 0.4, 0.8, 1.5, 2.0, 3.0)
 _STALL_S = 15
+# Refusals that s3fs files under "invalid argument", though a second attempt may succeed.
+_PASSING = {"BadDigest", "ConditionalRequestConflict", "IncompleteBody", "RequestTimeout"}
 _BAD_CREDENTIALS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"}
 
 
@@ -83,8 +85,6 @@ class S3Path(Location):
         while True:
             try:
                 return send(_connect(self.anonymous, tuple(variables)))
-            except FileExistsError:
-                raise
             except Exception as error:  # s3fs, botocore and aiohttp share no base class.
                 if final := self._final_error(error):
                     raise final from error
@@ -98,6 +98,8 @@ class S3Path(Location):
         from botocore import exceptions
 
         code = getattr(error.__cause__, "response", {}).get("Error", {}).get("Code")
+        if code == "PreconditionFailed":
+            return FileExistsError(self.uri)
         if code == "NoSuchBucket":
             return UsageError(f"{self}: there is no bucket '{self._address['Bucket']}'")
         if code in _BAD_CREDENTIALS:
@@ -113,7 +115,7 @@ class S3Path(Location):
         )
         if isinstance(error, wrong_call):
             return UsageError(f"{self}: {' '.join(str(error).split())}")
-        if getattr(error, "errno", None) == errno.EINVAL:
+        if getattr(error, "errno", None) == errno.EINVAL and code not in _PASSING:
             return StorageError(f"{self}: {error}")
         return None
 

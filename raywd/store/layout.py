@@ -1,9 +1,9 @@
 """Where things live in a store, and the store's format version.
 
-    store.json                   the format version
-    <table>/<fingerprint>/       a table: Parquet parts and nothing else
-    models/<fingerprint>/        a model
-    state/<kind>/<fingerprint>/  what belongs to one of those: settings, ledger, lease, staging
+store.json                   the format version
+<table>/<fingerprint>/       a table: Parquet parts and nothing else
+models/<fingerprint>/        a model
+state/<kind>/<fingerprint>/  what belongs to one of those: settings, ledger, lease, staging
 """
 
 import json

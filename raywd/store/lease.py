@@ -29,7 +29,8 @@ class Lease:
 
     def __init__(self, folder: Location, *, purpose: str) -> None:
         self._folder, self._purpose = folder, purpose
-        self._holder = f"process {os.getpid()} on {socket.gethostname()}".encode()
+        run = uuid.uuid4().hex[:8]
+        self._holder = f"run {run} (process {os.getpid()} on {socket.gethostname()})".encode()
         self._number = 0
         self._renewed = 0.0
         self._lock = threading.Lock()
@@ -73,7 +74,9 @@ class Lease:
         if holder is not None and (latest == 0 or self._age_s(leases[latest]) < LAPSE_S):
             return holder
         self._number, self._renewed = latest + 1, time.time()
-        if not self._file(self._number).create(self._holder):
+        # A refusal may answer the retry of a request that had got through.
+        created = self._file(self._number).create(self._holder)
+        if not (created or self.holder() == self._holder.decode()):
             return ""
         if max(self._leases()) != self._number:
             return ""

@@ -81,7 +81,9 @@ class Ledger:
         listed = (entry.uri for entry in self._receipts.walk())
         self._unfolded = [self._receipts.at(uri) for uri in listed if uri.endswith(".json")]
         with ThreadPoolExecutor(IO_THREADS) as threads:
-            receipts = [done for each in threads.map(_read_receipt, self._unfolded) for done in each]
+            receipts = [
+                done for each in threads.map(_read_receipt, self._unfolded) for done in each
+            ]
         with suppress(MissingError):
             snapshot = pq.ParquetFile(pa.BufferReader(self._snapshot.read()))
             for batch in snapshot.iter_batches(use_threads=False):

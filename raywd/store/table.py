@@ -69,13 +69,11 @@ class Table:
         return {entry.uri[prefix:] for entry in list_parts(self.folder)}
 
     @contextmanager
-    def writing(self, settings: Mapping[str, Any], schema: pa.Schema) -> Iterator["TableWriter"]:
+    def writing(self, settings: Mapping[str, Any]) -> Iterator["TableWriter"]:
         """Wait to be the one writer, and put right what an earlier one left."""
         with self.lease as lease:
             write_json(self.state / "settings.json", settings)
-            writer = TableWriter(self, lease)
-            yield writer
-            writer.finish(schema)
+            yield TableWriter(self, lease)
 
 
 class TableWriter:
@@ -125,6 +123,7 @@ class TableWriter:
         self.ledger.replace(done for done in self.ledger if done.file not in doomed)
 
     def finish(self, schema: pa.Schema) -> None:
+        """Tidy up, and leave a folder that can be read even if it has no rows."""
         self._lease.check()
         if self.ledger.has_receipts:
             self.ledger.replace(self.ledger)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from raywd.archive.reading import Audio, AudioNeeds
+from raywd.archive.reading import Audio
 from raywd.archive.recording import Recording
 from raywd.archive.segments import Segment, cut
 from raywd.arrays import Floats
@@ -67,7 +67,10 @@ class DetectionStage(Stage[Item]):
     @property
     def settings(self) -> dict[str, Any]:
         model = self._scoring.model
-        return {"model": model.fingerprint, "threshold": model.card.threshold} | self._scoring.settings
+        return {
+            "model": model.fingerprint,
+            "threshold": model.card.threshold,
+        } | self._scoring.settings
 
     @property
     def schema(self) -> pa.Schema:

@@ -1,0 +1,49 @@
+"""Results go to stdout, everything else to stderr, and the exit status tells what is left."""
+
+import dataclasses
+import json
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+
+import raywd
+from raywd.cli.parser import build_parser
+from raywd.errors import RaywdError, UsageError
+
+_INTERRUPTED = 130
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since a progress bar swaps it so that lines go above the bar.
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = vars(build_parser().parse_args(arguments))
+    command, as_json = options.pop("command"), options.pop("json", False)
+    verbose, quiet = options.pop("verbose", False), options.pop("quiet", False)
+    log = logging.getLogger("raywd")
+    log.handlers, log.propagate = [_Stderr()], False
+    log.setLevel(logging.DEBUG if verbose else logging.WARNING if quiet else logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    try:
+        with redirect_stdout(sys.stderr):  # Ray prints there too.
+            result = getattr(raywd, command)(**options)
+    except KeyboardInterrupt:
+        return _fail("interrupted; the same command continues the work", _INTERRUPTED, as_json)
+    except RaywdError as error:
+        log.debug("The error came from here:", exc_info=True)
+        return _fail(str(error), 2 if isinstance(error, UsageError) else 1, as_json)
+    print(json.dumps(dataclasses.asdict(result)) if as_json else result.describe())
+    return result.exit_code
+
+
+def _fail(message: str, status: int, as_json: bool) -> int:
+    print(f"raywd: {message}", file=sys.stderr)
+    if as_json:
+        print(json.dumps({"output": None, "error": message}))
+    return status

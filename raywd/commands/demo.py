@@ -1,0 +1,54 @@
+"""Simulate two archives, train on one, and detect in the other."""
+
+from dataclasses import dataclass
+
+from raywd.commands.detect import DetectResult, detect
+from raywd.commands.evaluate import EvaluateResult, evaluate
+from raywd.commands.result import Result
+from raywd.commands.simulate import simulate
+from raywd.commands.train import train
+from raywd.pipeline import cluster
+from raywd.settings.base import PathOrUri
+from raywd.settings.commands import DemoSettings
+from raywd.storage import locate
+
+
+@dataclass(frozen=True, kw_only=True)
+class DemoResult(Result):
+    """`output` is the detections table. The figures are for audio that training never saw."""
+
+    store: str
+    model: str | None
+    auc: float | None
+    accuracy: float | None
+    recall: float | None
+    fpr: float | None
+    detection: DetectResult
+    evaluation: EvaluateResult
+
+    def describe(self) -> str:
+        return (
+            "A detector was trained on one simulated archive, and run on another.\n\n"
+            f"{self.detection.describe()}\n\n{self.evaluation.describe()}\n\n"
+            f"Next: raywd status {self.store}"
+        )
+
+
+@cluster.scope()
+def demo(out: PathOrUri = DemoSettings.model_fields["out"].default) -> DemoResult:
+    """The whole job on simulated audio, in a minute or so."""
+    folder = locate(DemoSettings.check({"out": out}).out)
+    store = str(folder / "store")
+    labelled = simulate(str(folder / "labelled"), deployments=6, files=24, duration=20, seed=1)
+    unseen = simulate(str(folder / "unseen"), deployments=2, files=20, duration=60, seed=2)
+    model = train(labelled.archive, store, labelled.labels, epochs=12)
+    detection = detect(unseen.archive, store, model=model.output)
+    evaluation = evaluate(str(detection.output), unseen.labels)
+    return DemoResult(
+        output=detection.output,
+        store=store,
+        model=model.output,
+        **{name: getattr(evaluation, name) for name in ("auc", "accuracy", "recall", "fpr")},
+        detection=detection,
+        evaluation=evaluation,
+    )

@@ -1,0 +1,60 @@
+"""Score every segment of an archive."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from raywd.commands.survey import ArchiveResult, survey
+from raywd.models.finding import find_model
+from raywd.pipeline import cluster
+from raywd.pipeline.stages.detections import DetectionStage
+from raywd.settings.archive import DetectSettings
+from raywd.settings.base import PathOrUri
+from raywd.store.parquet import read_table
+from raywd.text import count
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectResult(ArchiveResult):
+    """The counts of segments cover the whole archive, whichever run scored them."""
+
+    model: str
+    threshold: float
+    segments_present: int
+    segments_absent: int
+    segments_unscored: int
+
+    def describe(self) -> str:
+        scored = count(self.segments_present + self.segments_absent, "scored segment")
+        line = f"Present in {self.segments_present:,} of {scored}"
+        line += f" (model {self.model}, threshold {self.threshold:.3g})"
+        if self.segments_unscored:
+            line += f"; {count(self.segments_unscored, 'segment')} could not be scored"
+        return f"{line}\n{super().describe()}"
+
+
+@cluster.scope()
+def detect(archive: PathOrUri, out: PathOrUri, **options: Any) -> DetectResult:
+    """Score the segments of new and changed files. Options are `DetectSettings`' fields."""
+    settings = DetectSettings.check({"archive": archive, "out": out, **options})
+    name, model = find_model(settings.model, store=settings.out)
+    found = survey(settings)
+    segment_s = settings.segment or model.card.segment_s
+    stage = DetectionStage(found.archive, found.store, model, segment_s)
+    tally = found.map(stage, stage.inputs_for(found.recordings))
+
+    rows = read_table(tally.table.folder, ["file", "present"])
+    files = pa.array([recording.file for recording in found.recordings], pa.string())
+    verdicts = rows.filter(pc.is_in(rows["file"], files))["present"]
+    present = pc.sum(verdicts).as_py() or 0
+    return DetectResult(
+        output=str(tally.table.folder),
+        model=name,
+        threshold=model.card.threshold,
+        segments_present=present,
+        segments_absent=len(verdicts) - verdicts.null_count - present,
+        segments_unscored=verdicts.null_count,
+        **found.figures(tally),
+    )

@@ -1,0 +1,32 @@
+"""Catalogue an archive, and show what it covers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from raywd.archive.coverage import Coverage, coverage_by_deployment
+from raywd.commands.survey import ArchiveResult, survey
+from raywd.pipeline import cluster
+from raywd.settings.archive import ScanSettings
+from raywd.settings.base import PathOrUri
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanResult(ArchiveResult):
+    """`deployments` covers the whole archive, whichever run read each header."""
+
+    deployments: list[Coverage]
+
+    def describe(self) -> str:
+        lines = [line for coverage in self.deployments for line in coverage.describe()]
+        return "\n".join([*lines, *self.file_lines(), f"Output: {self.output}"])
+
+
+@cluster.scope()
+def scan(archive: PathOrUri, out: PathOrUri, **options: Any) -> ScanResult:
+    """Read every new file's header into the catalogue. Options are `ScanSettings`' fields."""
+    found = survey(ScanSettings.check({"archive": archive, "out": out, **options}))
+    return ScanResult(
+        output=str(found.scanned.table.folder),
+        deployments=coverage_by_deployment(found.recordings),
+        **found.figures(found.scanned),
+    )

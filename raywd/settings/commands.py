@@ -1,0 +1,45 @@
+"""The commands: what each is for, its settings, and which of those come without a flag."""
+
+from typing import NamedTuple
+
+from pydantic import Field
+
+from raywd.settings.archive import DetectSettings, ExtractSettings, ScanSettings
+from raywd.settings.base import PathText, Settings
+from raywd.settings.labels import EvaluateSettings
+from raywd.settings.simulation import SimulateSettings
+from raywd.settings.training import TrainSettings
+
+
+class DemoSettings(Settings):
+    out: PathText = Field("raywd-demo", description="Folder for the demo's audio and results.")
+
+
+class StatusSettings(Settings):
+    store: PathText = Field(description="The store.")
+
+
+class RunSettings(Settings):
+    job: PathText = Field(description="A YAML job file.")
+    set: tuple[str, ...] = Field(
+        (), description="KEY=VALUE settings that overrule the file's, in every step that has them."
+    )
+
+
+class Command(NamedTuple):
+    summary: str
+    settings: type[Settings]
+    positional: str
+
+
+COMMANDS = {
+    "demo": Command("Simulate an archive, train on it and detect.", DemoSettings, "out"),
+    "simulate": Command("Write a simulated archive with labels.", SimulateSettings, "out"),
+    "scan": Command("Catalogue an archive, and show what it covers.", ScanSettings, "archive"),
+    "extract": Command("Write each segment's features to Parquet.", ExtractSettings, "archive"),
+    "train": Command("Train a detector from present/absent labels.", TrainSettings, "archive"),
+    "detect": Command("Score every segment of an archive.", DetectSettings, "archive"),
+    "evaluate": Command("Compare scores with labels.", EvaluateSettings, "scores"),
+    "status": Command("Show the tables and models in a store.", StatusSettings, "store"),
+    "run": Command("Run the steps of a job file.", RunSettings, "job"),
+}
