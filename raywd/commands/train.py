@@ -73,6 +73,7 @@ def train(archive: PathOrUri, out: PathOrUri, labels: PathOrUri, **options: Any)
         split.bags(split.training),
         split.bags(split.validation),
         parent.weights if parent else None,
+        settings.augment and settings.features == "contrast",
         settings.cache_mb << 20,
     )
     loop = LoopSettings.taken_from(settings)
@@ -80,6 +81,7 @@ def train(archive: PathOrUri, out: PathOrUri, labels: PathOrUri, **options: Any)
         "table": tally.table.fingerprint,
         "data": _data_fingerprint(found, objective),
         "from": parent and parent.fingerprint,
+        "augment": objective.augment,
         **objective.settings.model_dump(),
         **loop.model_dump(),
     }

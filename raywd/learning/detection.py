@@ -64,6 +64,7 @@ class DetectionObjective(Objective[Bag, Loaded]):
     training: list[Bag]
     validation: list[Bag]
     initial_weights: bytes | None = None
+    augment: bool = True
     cache_bytes: int = CACHE_BYTES
 
     def network(self) -> Detector:
@@ -135,13 +136,25 @@ class DetectionObjective(Objective[Bag, Loaded]):
         share = sum(bag.present for bag in self.training) / len(self.training)
         return 0.5 / share, 0.5 / (1 - share)
 
+    @cached_property
+    def _negatives_elsewhere(self) -> dict[str, list[Place]]:
+        negatives = [bag for bag in self.training if not bag.present]
+        return {
+            deployment: [bag.places[0] for bag in negatives if bag.deployment != deployment]
+            for deployment in {bag.deployment for bag in self.training}
+        }
+
     def _read(self, place: Place) -> Floats:
         features = self._rows.read(*place).features
         assert features is not None
         return features
 
     def _input(self, bag: Bag, place: Place, rng: np.random.Generator | None) -> Floats:
-        return self._read(place)
+        if rng is None or not self.augment:
+            return self._read(place)
+        others = self._negatives_elsewhere[bag.deployment]
+        other = self._read(others[rng.integers(len(others))]) if others else None
+        return self.features.augment(self._read(place), other, rng)
 
     def _scaler(self) -> tuple[Tensor, Tensor]:
         """Each channel's median and standard deviation, from the training split alone."""

@@ -11,7 +11,7 @@ from raywd.settings.times import compile_pattern, parse_moment, parse_zone
 # An hour at 48 kHz is 0.7 GB, which is as much as a worker should hold.
 LONGEST_SEGMENT_S = 3600
 SegmentSeconds = Annotated[float, Field(ge=1, le=LONGEST_SEGMENT_S)]
-FeatureName = Literal["rms1", "rms3", "rms5", "spectral4", "spectral7"]
+FeatureName = Literal["contrast", "rms1", "rms3", "rms5", "spectral4", "spectral7"]
 Window = Annotated[Literal[512, 2048], BeforeValidator(int)]
 
 

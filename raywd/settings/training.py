@@ -40,4 +40,7 @@ class TrainSettings(LoopSettings, NetworkSettings, SplitSettings, LabelSettings,
         validation_alias=AliasChoices("from", "from_model"),
         description="Fine-tune this model, keeping its features, network and scaler.",
     )
+    augment: bool = Field(
+        True, description="Vary the training examples. Only the contrast features can be varied."
+    )
     cache_mb: int = Field(1024, ge=0, description="Megabytes of features that a worker keeps.")

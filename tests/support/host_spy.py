@@ -1,4 +1,4 @@
-"""Copied in as `sitecustomize`: notes each process, and notes and refuses look-ups of other hosts."""
+"""As `sitecustomize`, it notes each process, and notes and refuses look-ups of other hosts."""
 
 import ipaddress
 import os
