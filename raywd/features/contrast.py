@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from raywd.arrays import Floats
+from raywd.dsp import rhythm
 from raywd.dsp.background import running_background
 from raywd.dsp.click_shape import REACHES, click_shape
 from raywd.dsp.filters import TILE, band_rms
@@ -27,32 +28,34 @@ SILENCE = 1e-8
 # The share of the Nyquist frequency that an anti-alias filter leaves.
 USABLE = 0.9
 
+_RATIOS = len(BANDS) + len(REACHES)
 # Each band's part in the envelope. The lowest rings too long to show a click's pulses.
 _WEIGHTS = np.array([0] + [high - low for low, high in BANDS[1:]], np.float32)
+_AUDIBLE = (0.85, 1.05)
 # Plain noise stays under this ratio. Augmentation changes only what rises above it.
 _NOISE_RATIO = 2.0
 
 
 @dataclass(frozen=True)
 class Contrast(FeatureSet):
-    """`BANDS`, lowest first, then the envelope at `REACHES`, each as log(1 + log(1 + ratio))."""
+    """`BANDS` and the envelope at `REACHES`, as log(1 + log(1 + ratio)), then their rhythm."""
 
     @property
     def n_channels(self) -> int:
-        return len(BANDS) + len(REACHES)
+        return _RATIOS + rhythm.ROWS
 
     def compute(self, audio: Floats, *, recorded_rate_hz: int) -> Floats:
         steps = (len(audio) - MARGIN) // self.window
-        ratios = np.zeros((self.n_channels, steps * self.window // BASE_WINDOW), np.float32)
+        ratios = np.zeros((_RATIOS, steps * self.window // BASE_WINDOW), np.float32)
         bands = [band for band in BANDS if band[0] < USABLE * recorded_rate_hz / 2]
         if steps and bands:
             _measure(audio[: MARGIN + steps * self.window], bands, ratios)
         parts = self.window // BASE_WINDOW
-        return _compress(np.maximum.reduce([ratios[:, part::parts] for part in range(parts)]))
+        return self._channels(np.maximum.reduce([ratios[:, part::parts] for part in range(parts)]))
 
     def augment(self, features: Floats, other: Floats | None, rng: Generator) -> Floats:
         """Shift in time, tilt the spectrum, add the sounds of `other` and drop outer bands."""
-        ratios = _expand(np.roll(features, rng.integers(features.shape[1]), axis=1))
+        ratios = _ratios(np.roll(features, rng.integers(features.shape[1]), axis=1))
         noise = np.minimum(ratios, _NOISE_RATIO)
         sounds = ratios - noise
         tilt_db = rng.uniform(-2, 2) + rng.uniform(-4, 4) * np.linspace(-1, 1, len(BANDS))
@@ -69,11 +72,19 @@ class Contrast(FeatureSet):
             # Not looped: a repeated sound would be a rhythm that the negative never had.
             length = min(features.shape[1], other.shape[1])
             source, target = (rng.integers(each.shape[1] - length + 1) for each in (other, noise))
-            added = np.maximum(_expand(other[:, source : source + length]) - _NOISE_RATIO, 0)
+            added = np.maximum(_ratios(other[:, source : source + length]) - _NOISE_RATIO, 0)
             level = np.float32(10 ** rng.uniform(-1, 0))
             sounds[:, target : target + length] += _equalise(added, level * recorded)
         noise[: len(BANDS)] *= recorded[:, None]
-        return _compress(noise + sounds)
+        return self._channels(noise + sounds)
+
+    def _channels(self, ratios: Floats) -> Floats:
+        # The second logarithm gives faint clicks room beside ones that are 50 dB louder.
+        levels = np.log(1 + np.log(1 + ratios))
+        trains = rhythm.rhythm(levels[: len(BANDS) + 1], step_s=self.step_s)
+        # Plain noise has its events too, but their rhythm is of no interest.
+        trains *= np.clip((levels.max(axis=0) - _AUDIBLE[0]) / (_AUDIBLE[1] - _AUDIBLE[0]), 0, 1)
+        return np.concatenate([levels, trains])
 
 
 def _measure(audio: Floats, bands: list[tuple[float, float]], ratios: Floats) -> None:
@@ -99,10 +110,5 @@ def _equalise(sounds: Floats, gains: Floats) -> Floats:
     return np.concatenate([bands * gains[:, None], sounds[len(BANDS) :] * change])
 
 
-# The second logarithm gives faint clicks room beside ones that are 50 dB louder.
-def _compress(ratios: Floats) -> Floats:
-    return np.log(1 + np.log(1 + ratios))
-
-
-def _expand(features: Floats) -> Floats:
-    return np.exp(np.exp(features) - 1) - 1
+def _ratios(features: Floats) -> Floats:
+    return np.exp(np.exp(features[:_RATIOS]) - 1) - 1

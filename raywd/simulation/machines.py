@@ -36,16 +36,16 @@ def echosounder(sea: Sea) -> None:
     """Short pings on a strict clock, from a sounder, a pinger or an acoustic release."""
     rng = sea.rng
     centre_hz = min(log_uniform(rng, 3_000, 30_000), 0.47 * sea.rate_hz)
-    length = sea.samples(log_uniform(rng, 0.001, 0.06))
-    sweep = rng.uniform(-0.25, 0.25) if rng.random() < 0.3 else 0
+    length = sea.samples(log_uniform(rng, 0.002, 0.06))
+    sweep = rng.uniform(-0.15, 0.15) if rng.random() < 0.25 else 0
     pitch = np.minimum(centre_hz / sea.rate_hz * (1 + sweep * np.linspace(-1, 1, length)), 0.49)
     ping = voiced(pitch, harmonics=1, ramp=log_uniform(rng, 0.003, 0.3))
-    skirt = log_uniform(rng, 4, 40)
+    skirt = log_uniform(rng, 7, 40)
     spectrum_db = band_db(sea.hz, 0.8 * centre_hz, 1.25 * centre_hz, rise=skirt, fall=skirt)
     times_s = train(
         rng, bout(rng, sea.duration_s, shortest_s=8), interval_s=log_uniform(rng, 0.2, 4)
     )
-    snr_db = rng.uniform(5, 55) + rng.uniform(0, 3) * drift(rng, times_s, every_s=3)
+    snr_db = rng.uniform(5, 48) + rng.uniform(0, 2) * drift(rng, times_s, every_s=3)
     arrive(sea, ping, spectrum_db, times_s, snr_db, range_km=log_uniform(rng, 0.1, 4))
 
 

@@ -32,7 +32,7 @@ _BEHAVIOURS: dict[Behaviour, float] = {
 }
 # Shares of the varied mix, with their shortest and longest lengths in seconds. Short files teach
 # the most for their cost, and long ones keep false alarms down over a whole segment.
-_LENGTHS = {(1, 4): 0.07, (4, 20): 0.79, (20, 60): 0.12, (60, 300): 0.02}
+_LENGTHS = {(1, 3): 0.05, (3, 12): 0.83, (12, 40): 0.105, (40, 300): 0.015}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,10 +87,11 @@ def _whales(rng: Generator, mix: str, duration_s: float) -> Whales:
     if behaviour == "slow" and duration_s < 12:
         behaviour = "usual"
     # Social sounds are quieter at the source, so they are mostly recorded from nearby.
-    faintest_db = 2 if behaviour in ("usual", "foraging") else 10
+    faintest_db, spread_db = (6, 34) if mix == "varied" else (2, 22)
+    faintest_db += 0 if behaviour in ("usual", "foraging") else 6
     return Whales(
-        snr_db=faintest_db + (42 if mix == "varied" else 22) * rng.random() ** 1.3,
-        span_s=bout(rng, duration_s, shortest_s=20 if behaviour == "slow" else 8),
+        snr_db=faintest_db + spread_db * rng.random() ** 1.3,
+        span_s=bout(rng, duration_s, shortest_s=20 if behaviour == "slow" else 6),
         behaviour=behaviour,
         animals=int(rng.choice([1, 2, 3, 5, 8], p=[0.42, 0.24, 0.16, 0.12, 0.06])),
     )

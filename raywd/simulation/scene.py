@@ -93,6 +93,7 @@ def record(
             _PASSING[name](sea)
     if recorder.lossy and recorder.high_hz < 0.4 * recorder.rate_hz:
         surroundings.codec_flicker(sea, recorder.high_hz)
+    sea.settle()
     sea.rng = whale_rng
     clicks_s = add_whales(sea, whales) if whales else np.empty(0)
     audio = recorder.capture(sea.audio[: sea.n_samples], sea.background_db + response_db)

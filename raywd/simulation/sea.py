@@ -4,7 +4,8 @@ It holds audio as if the background had been whitened, so the background is plai
 one filter at the end gives both its colour and the recorder's response.
 
 An SNR here is the sound's energy in its loudest 10 ms over the background's in as long, in the
-band of `SNR_EDGES_HZ` where that ratio is highest.
+band of `SNR_EDGES_HZ` where that ratio is highest. The background is the level that the
+other sounds exceed a fifth of the time, so a whale of positive SNR is not lost among them.
 """
 
 import numpy as np
@@ -83,10 +84,10 @@ class Sea:
         _scale(self.audio, gain_db)
 
     def settle(self) -> None:
-        """Count all that is there as the background of later sounds, so that none is masked."""
+        """Count all that is there as the background of later sounds."""
         frames = self.audio[: len(self.audio) // self._window * self._window]
         frames = frames.reshape(-1, self._window)
-        self._floor = np.median(self._band_power(frames[:: 1 + len(frames) // 200]), axis=0)
+        self._floor = np.quantile(self._band_power(frames[:: 1 + len(frames) // 200]), 0.8, axis=0)
 
     def _band_power(self, frames: Floats) -> Values:
         return np.abs(scipy.fft.rfft(frames)) ** 2 @ self._band_means

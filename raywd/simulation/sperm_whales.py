@@ -13,6 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from raywd.arrays import Floats
+from raywd.errors import UsageError
 from raywd.simulation.draws import Span, Values, drift, log_uniform, poisson, train
 from raywd.simulation.propagation import arrive
 from raywd.simulation.sea import Sea
@@ -40,6 +41,8 @@ def add_whales(sea: Sea, whales: Whales) -> Values:
     """Add the group's clicks, and return their times in order."""
     rng = sea.rng
     span_s = whales.span_s or (0.0, sea.duration_s)
+    if not 0 <= span_s[0] < span_s[1] <= sea.duration_s:
+        raise UsageError(f"span_s {span_s} is not within the recording's {sea.duration_s:g} s")
     all_times_s = []
     for animal in range(whales.animals):
         behaviour = whales.behaviour
@@ -47,11 +50,11 @@ def add_whales(sea: Sea, whales: Whales) -> Values:
             behaviour = "foraging"
         times_s, fading_db = _RHYTHMS[behaviour](rng, span_s)
         # The beam sweeps as the animal scans, and each click differs a little from the last.
-        level_db = rng.uniform(0.5, 5) * drift(rng, times_s, every_s=log_uniform(rng, 1, 10))
-        level_db += rng.normal(0, rng.uniform(0.5, 3), len(times_s))
+        level_db = rng.uniform(0.5, 6) * drift(rng, times_s, every_s=log_uniform(rng, 1, 10))
+        level_db += rng.normal(0, log_uniform(rng, 0.7, 5), len(times_s))
         snr_db = whales.snr_db - (rng.uniform(0, 6 + whales.snr_db / 2) if animal else 0)
         level_db += snr_db - np.median(level_db) + fading_db
-        range_km = np.clip(10 ** (0.7 - snr_db / 35 + rng.normal(0, 0.35)), 0.05, 15)
+        range_km = np.clip(10 ** (0.6 - snr_db / 35 + rng.normal(0, 0.4)), 0.05, 15)
         arrive(sea, *_clicks(sea, behaviour), times_s, level_db, range_km=range_km)
         all_times_s.append(times_s)
     return np.sort(np.concatenate(all_times_s))
@@ -60,16 +63,16 @@ def add_whales(sea: Sea, whales: Whales) -> Values:
 def _clicks(sea: Sea, behaviour: Behaviour) -> tuple[Floats, Values]:
     """Variants of one animal's click, and the spectrum that they share."""
     rng = sea.rng
-    off_axis = rng.random() ** 0.8 if behaviour in ("usual", "foraging") else rng.uniform(0.4, 1)
+    off_axis = rng.random() ** 1.2 if behaviour in ("usual", "foraging") else rng.uniform(0.4, 1)
     gap = sea.samples(rng.uniform(0.0022, 0.0045 if rng.random() < 0.6 else 0.008))
-    low_hz = 9_000 * 0.2**off_axis * log_uniform(rng, 0.7, 1.4)
-    high_hz = 17_000 * 0.5**off_axis * log_uniform(rng, 0.6, 1.4)
+    low_hz = 10_000 * 0.18**off_axis * log_uniform(rng, 0.7, 1.4)
+    high_hz = 19_000 * 0.5**off_axis * log_uniform(rng, 0.6, 1.4)
     if behaviour == "slow":
         low_hz, high_hz = rng.uniform(1_200, 2_500), rng.uniform(3_000, 6_000)
     spectrum_db = band_db(sea.hz, low_hz, high_hz, rise=rng.uniform(6, 20), fall=rng.uniform(6, 20))
 
     repeats = np.zeros((_VARIANTS, 5 * gap + 1), np.float32)
-    repeat_gain = 10 ** (-rng.uniform(5, 22 if behaviour in ("usual", "foraging") else 14) / 20)
+    repeat_gain = 10 ** (-rng.uniform(5, 28 if behaviour in ("usual", "foraging") else 14) / 20)
     repeats[:, gap::gap] = repeat_gain ** np.arange(5)
     skull = (gap * (rng.uniform(0.15, 0.9) + rng.normal(0, 0.03, _VARIANTS))).astype(int)
     repeats[np.arange(_VARIANTS), skull] += off_axis * rng.uniform(0, 0.9)
@@ -81,7 +84,7 @@ def _clicks(sea: Sea, behaviour: Behaviour) -> tuple[Floats, Values]:
     first_db = band_db(sea.hz, 1_000, log_uniform(rng, 2_000, 12_000), rise=6, fall=10)
     first = decay(rng, _VARIANTS, sea.samples(rng.uniform(0.0002, 0.001)))
     first = convolve(first, impulse_response(first_db))[:, : clicks.shape[1]]
-    clicks[:, : first.shape[1]] += first * 10 ** ((24 * off_axis - 18 + rng.normal(0, 5)) / 20)
+    clicks[:, : first.shape[1]] += first * 10 ** ((28 * off_axis - 22 + rng.normal(0, 6)) / 20)
     return clicks, spectrum_db
 
 
