@@ -10,12 +10,12 @@ from torch.nn import functional
 from benchmarks import plain
 from benchmarks.plain_tcn import DenseTcn
 from benchmarks.timing import compare, heading, write_noise
-from raywd.commands.survey import survey
 from raywd.features import feature_set
 from raywd.models.tcn import Tcn
 from raywd.pipeline.stages.features import FeatureStage
 from raywd.settings.archive import ScanSettings
 from raywd.settings.training import NetworkSettings
+from raywd.workflows.survey import survey
 
 
 def plain_features(path, name, window):

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from raywd.commands.scan import scan
     from raywd.commands.simulate import simulate
     from raywd.commands.status import status
+    from raywd.commands.study import study
     from raywd.commands.train import train
+    from raywd.commands.train_vae import train_vae
+    from raywd.commands.tune import tune
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,7 +31,10 @@ __all__ = [
     "scan",
     "simulate",
     "status",
+    "study",
     "train",
+    "train_vae",
+    "tune",
 ]
 
 

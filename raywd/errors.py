@@ -13,5 +13,9 @@ class StorageError(RaywdError):
     """A disk or an object store failed. It says nothing about the audio, so a rerun tries again."""
 
 
+class DivergedError(RaywdError):
+    """Training's loss stopped being a number."""
+
+
 class DamagedAudioError(RaywdError):
     """A recording's own bytes cannot be read as audio."""

@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     try:
         with redirect_stdout(sys.stderr):  # Ray prints there too.
-            result = getattr(raywd, command)(**options)
+            result = getattr(raywd, command.replace("-", "_"))(**options)
     except KeyboardInterrupt:
         return _fail("interrupted; the same command continues the work", _INTERRUPTED, as_json)
     except RaywdError as error:

@@ -1,6 +1,7 @@
 """Flags made from the settings' fields. Values stay text, for the settings to validate."""
 
 import argparse
+import inspect
 from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
@@ -51,7 +52,7 @@ def _add_arguments(parser: argparse.ArgumentParser, command: Command) -> None:
 
     # Each class of settings is a section of the help, the most particular first.
     for owner in command.settings.__mro__:
-        names = [name for name in vars(owner).get("__annotations__", ()) if name in fields]
+        names = [name for name in inspect.get_annotations(owner) if name in fields]
         if names:
             group = parser.add_argument_group(owner.__name__.removesuffix("Settings").lower())
             for name in names:
@@ -61,7 +62,7 @@ def _add_arguments(parser: argparse.ArgumentParser, command: Command) -> None:
 def _add_flag(group: Any, name: str, field: FieldInfo) -> None:
     kinds = list(_kinds(field.annotation))
     origins = [get_origin(kind) for kind in kinds]
-    if dict in origins:
+    if get_origin(field.annotation) is dict:
         return  # Nested settings belong in a job file.
     alias = field.validation_alias
     spelling = str(alias.choices[0]) if isinstance(alias, AliasChoices) else name

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from raywd.commands.detect import DetectResult, detect
 from raywd.commands.evaluate import EvaluateResult, evaluate
-from raywd.commands.result import Result
 from raywd.commands.simulate import simulate
 from raywd.commands.train import train
 from raywd.pipeline import cluster
+from raywd.result import Result
 from raywd.settings.base import PathOrUri
 from raywd.settings.commands import DemoSettings
 from raywd.storage import locate

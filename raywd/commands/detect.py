@@ -6,7 +6,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raywd.commands.survey import ArchiveResult, survey
 from raywd.models.finding import find_model
 from raywd.pipeline import cluster
 from raywd.pipeline.stages.detections import DetectionStage
@@ -14,6 +13,7 @@ from raywd.settings.archive import DetectSettings
 from raywd.settings.base import PathOrUri
 from raywd.store.parquet import read_table
 from raywd.text import count
+from raywd.workflows.survey import ArchiveResult, survey
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +42,7 @@ def detect(archive: PathOrUri, out: PathOrUri, **options: Any) -> DetectResult:
     name, model = find_model(settings.model, store=settings.out)
     found = survey(settings)
     segment_s = settings.segment or model.card.segment_s
-    stage = DetectionStage(found.archive, found.store, model, segment_s)
+    stage = DetectionStage.of(found.archive, found.store, model, segment_s)
     tally = found.map(stage, stage.inputs_for(found.recordings))
 
     rows = read_table(tally.table.folder, ["file", "present"])

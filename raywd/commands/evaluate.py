@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from raywd.commands.result import Result
 from raywd.errors import UsageError
 from raywd.labels import Example, label_segments, read_labels
 from raywd.labels.scores import read_scores
 from raywd.learning.metrics import Assessment, assess, highest
+from raywd.result import Result
 from raywd.settings.base import PathOrUri
 from raywd.settings.labels import EvaluateSettings
 from raywd.storage import locate

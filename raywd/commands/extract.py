@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from raywd.commands.survey import ArchiveResult, survey
 from raywd.features import feature_set
 from raywd.pipeline import cluster
 from raywd.pipeline.stages.features import FeatureStage
 from raywd.settings.archive import ExtractSettings
 from raywd.settings.base import PathOrUri
+from raywd.workflows.survey import ArchiveResult, survey
 
 
 @cluster.scope()
 def extract(archive: PathOrUri, out: PathOrUri, **options: Any) -> ArchiveResult:
     """Extract features from new and changed files. Options are `ExtractSettings`' fields."""
     settings = ExtractSettings.check({"archive": archive, "out": out, **options})
-    found = survey(settings)
     features = feature_set(settings.features, settings.window)
+    found = survey(settings)
     stage = FeatureStage(found.archive, settings.segment, features)
     tally = found.map(stage, [stage.input_for(recording) for recording in found.recordings])
     return ArchiveResult(output=str(tally.table.folder), **found.figures(tally))

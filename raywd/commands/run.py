@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import raywd
-from raywd.commands.result import Result
 from raywd.errors import UsageError
 from raywd.pipeline import cluster
+from raywd.result import Result
 from raywd.settings.base import PathOrUri
 from raywd.settings.job import HANDED_ON, parse_job, setting_name
-from raywd.storage import MissingError, locate
+from raywd.workflows.documents import read_settings_file
 
 log = logging.getLogger(__name__)
 
@@ -40,17 +40,17 @@ def run(job: PathOrUri, set: Sequence[str] = (), **overrides: Any) -> RunResult:
         if not equals:
             raise UsageError(f"--set takes KEY=VALUE, not '{assignment}'")
         overrides[setting_name(key)] = value
+    document = read_settings_file(job)
     try:
-        steps = parse_job(locate(job).read(), overrides)
-    except MissingError as error:
-        raise UsageError(str(error)) from None
+        steps = parse_job(document, overrides)
     except UsageError as error:
         raise UsageError(f"{job}: {error}") from None
 
     results, inputs = [], dict[str, Any]()
     for number, step in enumerate(steps, 1):
         log.info("Step %d of %d: %s", number, len(steps), step.command)
-        results.append(getattr(raywd, step.command)(**step.with_inputs(inputs)))
+        command = getattr(raywd, step.command.replace("-", "_"))
+        results.append(command(**step.with_inputs(inputs)))
         for name, field in HANDED_ON.get(step.command, {}).items():
             inputs[name] = getattr(results[-1], field)
     commands = [step.command for step in steps]

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from raywd.archive.coverage import Coverage, coverage_by_deployment
-from raywd.commands.survey import ArchiveResult, survey
 from raywd.pipeline import cluster
 from raywd.settings.archive import ScanSettings
 from raywd.settings.base import PathOrUri
+from raywd.workflows.survey import ArchiveResult, survey
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,9 +18,9 @@ import numpy as np
 import soundfile
 
 import raywd
-from raywd.commands.result import Result
 from raywd.errors import UsageError
 from raywd.progress import progress
+from raywd.result import Result
 from raywd.settings.base import PathOrUri
 from raywd.settings.simulation import SimulateSettings
 from raywd.simulation import record

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from raywd.commands.result import Result
-from raywd.models.finding import MODELS, trained_models
-from raywd.models.folder import read_card
+from raywd.models.finding import latest_model
+from raywd.models.folder import Model, SavedVae
+from raywd.result import Result
 from raywd.settings.base import PathOrUri
 from raywd.settings.commands import StatusSettings
-from raywd.store.layout import Store, read_json
+from raywd.storage import Location
+from raywd.store.layout import LEADERBOARD, SWEEPS, Store, read_json
 from raywd.store.table import Table
 from raywd.text import count, duration, some
 
@@ -45,7 +46,10 @@ class TableStatus:
 
 @dataclass(frozen=True)
 class ModelStatus:
+    """`latest` marks the one that `--model latest` means."""
+
     path: str
+    latest: bool
     features: str
     window: int
     threshold: float
@@ -54,24 +58,36 @@ class ModelStatus:
 
     def describe(self) -> list[str]:
         return [
-            self.path,
+            f"{self.path} (latest)" if self.latest else self.path,
             f"  features {self.features}, window {self.window}, {count(self.epochs, 'epoch')}, "
             f"threshold {self.threshold:.3g}, validation AUC {self.validation_auc:.3f}",
         ]
 
 
+@dataclass(frozen=True)
+class VaeStatus:
+    path: str
+    shape: dict[str, Any]
+    deployments: list[str]
+
+    def describe(self) -> list[str]:
+        shape = ", ".join(f"{name} {value}" for name, value in self.shape.items())
+        return [self.path, f"  {shape}; trained on {', '.join(self.deployments)}"]
+
+
 @dataclass(frozen=True, kw_only=True)
 class StatusResult(Result):
-    """Models are listed oldest first. `unfinished_models` are still training, or were stopped."""
+    """`unfinished` are the models, VAEs and sweeps that are still running, or were stopped."""
 
     tables: list[TableStatus]
     models: list[ModelStatus]
-    unfinished_models: list[str]
+    vaes: list[VaeStatus]
+    unfinished: list[str]
 
     def describe(self) -> str:
-        lines = [line for table in self.tables for line in table.describe()]
-        lines += [line for model in self.models for line in model.describe()]
-        lines += [f"{path}\n  training has not finished" for path in self.unfinished_models]
+        everything: list[Any] = [*self.tables, *self.vaes, *self.models]
+        lines = [line for each in everything for line in each.describe()]
+        lines += [f"{path}\n  has not finished" for path in self.unfinished]
         return "\n".join(lines) or f"{self.output} is empty"
 
 
@@ -79,22 +95,40 @@ def status(store: PathOrUri) -> StatusResult:
     """What has been done in a store, and what has not."""
     opened = Store.open(StatusSettings.check({"store": store}).store)
     contents = opened.contents()
-    tables = [Table(opened, *each) for each in contents if each[0] != MODELS]
+    trained = [each for each in contents if each[0] in (Model.shelf, SavedVae.shelf, SWEEPS)]
+    tables = [Table(opened, *each) for each in contents if each not in trained]
     catalogued = {file for each in tables if each.name == "catalogue" for file in each.committed()}
-    models = []
-    for folder in trained_models(opened.root):
-        card = read_card(folder)
-        epochs, auc = len(card.training["history"]), card.validation["auc"]
-        models.append(
-            ModelStatus(str(folder), card.features, card.window, card.threshold, epochs, auc)
-        )
-    begun = {str(opened.folder(*each)) for each in contents if each[0] == MODELS}
+    models, vaes = (
+        _folders_with(opened.root / kind.shelf, f"{kind.kind}.json") for kind in (Model, SavedVae)
+    )
+    finished = [*models, *vaes, *_folders_with(opened.root / SWEEPS, LEADERBOARD)]
+    latest = latest_model(opened)
     return StatusResult(
         output=str(opened.root),
         tables=[_table_status(table, catalogued) for table in tables],
-        models=models,
-        unfinished_models=sorted(begun - {model.path for model in models}),
+        models=[_model_status(folder, folder == latest) for folder in models],
+        vaes=[_vae_status(folder) for folder in vaes],
+        unfinished=[
+            str(folder) for each in trained if (folder := opened.folder(*each)) not in finished
+        ],
     )
+
+
+def _folders_with(shelf: Location, name: str) -> list[Location]:
+    """Oldest first."""
+    files = sorted(shelf.walk(), key=lambda entry: entry.modified_s)
+    return [shelf.at(entry.uri).parent for entry in files if entry.uri.endswith(f"/{name}")]
+
+
+def _model_status(folder: Location, latest: bool) -> ModelStatus:
+    card = Model.read_card(folder)
+    figures = card.threshold, len(card.training["history"]), card.validation["auc"]
+    return ModelStatus(str(folder), latest, card.features, card.window, *figures)
+
+
+def _vae_status(folder: Location) -> VaeStatus:
+    card = SavedVae.read_card(folder)
+    return VaeStatus(str(folder), card.shape.model_dump(), sorted(card.training["files"]))
 
 
 def _table_status(table: Table, catalogued: set[str]) -> TableStatus:

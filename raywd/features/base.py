@@ -30,6 +30,15 @@ class FeatureSet(ABC):
     @abstractmethod
     def n_channels(self) -> int: ...
 
+    @property
+    def cost_per_audio_s(self) -> float:
+        """Rough core-seconds for a second of audio."""
+        return 3e-4
+
+    @property
+    def can_vary(self) -> bool:
+        return type(self).augment is not FeatureSet.augment
+
     @abstractmethod
     def compute(self, audio: Floats, *, recorded_rate_hz: int) -> Floats:
         """Features of shape (n_channels, (len(audio) - MARGIN) // window).

@@ -8,6 +8,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from raywd.settings.training import LoopSettings
 from raywd.storage import Location, MissingError
 from raywd.store.layout import write_json
 
@@ -30,6 +31,16 @@ class Checkpoint:
     def best_epoch(self) -> int:
         """Counted from 1."""
         return min(self.history, key=lambda epoch: epoch["validation_loss"])["epoch"]
+
+    def is_finished(self, settings: LoopSettings) -> bool:
+        done = len(self.history)
+        stalled = done > 0 and done - self.best_epoch >= settings.patience
+        return stalled or done >= settings.epochs
+
+    @staticmethod
+    def delete(folder: Location) -> None:
+        """The history stays."""
+        (folder / _STATE).delete()
 
     def save(self, folder: Location) -> None:
         groups = {"weights": self.weights, "best": self.best} | {

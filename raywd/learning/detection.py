@@ -16,27 +16,16 @@ from torch.nn import functional
 
 from raywd.arrays import Floats
 from raywd.features import FeatureSet
-from raywd.learning.checkpoint import Tensors
 from raywd.learning.loop import Objective, unwrapped
-from raywd.models.detector import Detector
+from raywd.models.detector import Detector, ready_to_score
 from raywd.models.tcn import pad_batch
 from raywd.settings.training import NetworkSettings
-from raywd.storage import Location
-from raywd.store.feature_rows import FeatureRows
+from raywd.store.rows import Place, Rows
 
-CACHE_BYTES = 1 << 30
 # The scaler comes from about this many values of each channel, spread over the training set.
 _SCALER_SEGMENTS, _SCALER_STEPS = 1_000, 1_000
 # Batches are cut from this many batches' worth of examples, sorted by length, to save padding.
 _BATCHES_SORTED = 16
-
-
-class Place(NamedTuple):
-    """Where a segment's features are."""
-
-    part: str
-    file: str
-    offset_s: float
 
 
 class Bag(NamedTuple):
@@ -58,17 +47,16 @@ class Loaded(NamedTuple):
 
 @dataclass
 class DetectionObjective(Objective[Bag, Loaded]):
-    table: Location
+    rows: Rows
     features: FeatureSet
     settings: NetworkSettings
     training: list[Bag]
     validation: list[Bag]
     initial_weights: bytes | None = None
     augment: bool = True
-    cache_bytes: int = CACHE_BYTES
 
     def network(self) -> Detector:
-        detector = Detector(self.features, self.settings)
+        detector = Detector(self.features.n_channels, self.features.step_s, self.settings)
         if self.initial_weights:
             detector.load_state_dict(safetensors.torch.load(self.initial_weights))
         else:
@@ -98,7 +86,7 @@ class DetectionObjective(Objective[Bag, Loaded]):
     def losses(self, network: nn.Module, batch: Loaded) -> Tensor:
         detector = cast(Detector, unwrapped(network))
         features = [
-            self._input(bag, self._highest(detector, bag)[1], batch.rng) if ready is None else ready
+            self._input(bag, self.highest(detector, bag)[1], batch.rng) if ready is None else ready
             for bag, ready in zip(batch.bags, batch.features, strict=True)
         ]
         device = detector.centre.device
@@ -109,26 +97,13 @@ class DetectionObjective(Objective[Bag, Loaded]):
         )
         return losses * torch.where(truth, *self._class_weights)
 
-    def validation_scores(self, weights: Tensors) -> list[float]:
-        """The scores that `detect` would give with these weights."""
-        detector = Detector(self.features, self.settings)
-        detector.load_state_dict(weights)
-        return [self._highest(detector, bag)[0] for bag in self.validation]
-
-    def _highest(self, detector: Detector, bag: Bag) -> tuple[float, Place]:
+    def highest(self, detector: Detector, bag: Bag) -> tuple[float, Place]:
         """The bag's score, and the segment that has it."""
         was_training = detector.training
         detector.eval()
         scores = [detector.score(self._read(place)).value for place in bag.places]
         detector.train(was_training)
         return max(scores), bag.places[int(np.argmax(scores))]
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
-
-    @cached_property
-    def _rows(self) -> FeatureRows:
-        return FeatureRows(self.table, cache_bytes=self.cache_bytes)
 
     @cached_property
     def _class_weights(self) -> tuple[float, float]:
@@ -145,9 +120,7 @@ class DetectionObjective(Objective[Bag, Loaded]):
         }
 
     def _read(self, place: Place) -> Floats:
-        features = self._rows.read(*place).features
-        assert features is not None
-        return features
+        return self.rows[place]["features"].reshape(self.features.n_channels, -1)
 
     def _input(self, bag: Bag, place: Place, rng: np.random.Generator | None) -> Floats:
         if rng is None or not self.augment:
@@ -168,3 +141,9 @@ class DetectionObjective(Objective[Bag, Loaded]):
         return torch.tensor(np.median(sample, axis=1)), torch.tensor(
             np.where(spread > 0, spread, 1)
         )
+
+
+def bag_scores(objective: DetectionObjective, weights: bytes, bags: Sequence[Bag]) -> list[float]:
+    """The scores that `detect` would give with these weights."""
+    detector = ready_to_score(weights, objective.features.step_s, objective.settings)
+    return [objective.highest(detector, bag)[0] for bag in bags]

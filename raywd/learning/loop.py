@@ -16,8 +16,9 @@ import numpy as np
 import torch
 from torch import Tensor, distributed, nn
 
-from raywd.errors import RaywdError
+from raywd.errors import DivergedError
 from raywd.learning.checkpoint import Checkpoint, Tensors
+from raywd.models.precision import has_bf16
 from raywd.settings.training import LoopSettings
 from raywd.storage import Location
 
@@ -56,6 +57,28 @@ def unwrapped(network: nn.Module) -> nn.Module:
     return network.module if isinstance(network, nn.parallel.DistributedDataParallel) else network
 
 
+def epochs_of(
+    objective: Objective[Any, Any],
+    settings: LoopSettings,
+    checkpoints: Location,
+    *,
+    device: torch.device,
+) -> Iterator[dict[str, Any]]:
+    """Train, or go on from the last checkpoint, and yield each epoch's figures once it is saved.
+
+    In a process group, every worker does this.
+    """
+    keeping_callers_seed = partial(torch.random.fork_rng, [device] if device.type == "cuda" else [])
+    with keeping_callers_seed():
+        run = _Run(objective, settings, device, Checkpoint.load(checkpoints))
+    while not run.state.is_finished(settings):
+        with keeping_callers_seed():
+            run.epoch()
+        if run.rank == 0:
+            run.state.save(checkpoints)
+        yield run.state.history[-1]
+
+
 def fit(
     objective: Objective[Any, Any],
     settings: LoopSettings,
@@ -64,15 +87,10 @@ def fit(
     device: torch.device,
     on_epoch: Callable[[dict[str, Any]], None] = lambda figures: None,
 ) -> Checkpoint:
-    """Train, or go on from the last checkpoint. In a process group, every worker calls this."""
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        run = _Run(objective, settings, device, Checkpoint.load(checkpoints))
-        while not run.is_finished():
-            run.epoch()
-            if run.rank == 0:
-                run.state.save(checkpoints)
-            on_epoch(run.state.history[-1])
-        return run.state
+    """All the epochs, and the last checkpoint."""
+    for figures in epochs_of(objective, settings, checkpoints, device=device):
+        on_epoch(figures)
+    return Checkpoint.load(checkpoints)
 
 
 class _Run:
@@ -94,18 +112,18 @@ class _Run:
             self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state.optimiser})
         if self.workers > 1:
             self.network = nn.parallel.DistributedDataParallel(self.network)
-        self.autocast = partial(torch.autocast, "cuda", torch.bfloat16, enabled=_has_bf16(device))
-
-    def is_finished(self) -> bool:
-        done = len(self.state.history)
-        stalled = done > 0 and done - self.state.best_epoch >= self.settings.patience
-        return stalled or done >= self.settings.epochs
+        self.autocast = partial(
+            torch.autocast,
+            "cuda",
+            torch.bfloat16,
+            enabled=device.type == "cuda" and has_bf16(device),
+        )
 
     def epoch(self) -> None:
         number, state = len(self.state.history) + 1, self.state
         figures = {"loss": self._train(number), "validation_loss": self._validate()}
         if not all(map(math.isfinite, figures.values())):
-            raise RaywdError(f"training diverged in epoch {number}: try a lower learning rate")
+            raise DivergedError(f"training diverged in epoch {number}: try a lower learning rate")
         state.history.append({"epoch": number} | figures)
         state.weights = _copied(unwrapped(self.network).state_dict())
         moments = self.optimiser.state_dict()["state"]
@@ -169,10 +187,6 @@ def _ahead(loads: Iterator[Callable[[], Batch]]) -> Iterator[Batch]:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-
-
-def _has_bf16(device: torch.device) -> bool:
-    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 def _copied(tensors: Tensors) -> Tensors:

@@ -42,6 +42,15 @@ class Figures:
     precision: float | None
     intervals: dict[str, tuple[float, float] | None]
 
+    def cells(self) -> list[str]:
+        """The counts, then `FIGURES`, as a row of a table."""
+        cells = [f"{self.positives:,}", f"{self.negatives:,}"]
+        for name in FIGURES:
+            value, interval = getattr(self, name), self.intervals[name]
+            spread = f" ({interval[0]:.2f}-{interval[1]:.2f})" if interval else ""
+            cells.append("-" if value is None else f"{value:.3f}{spread}")
+        return cells
+
 
 @dataclass(frozen=True, kw_only=True)
 class Assessment(Figures):
@@ -55,13 +64,13 @@ class Assessment(Figures):
     worst_deployment: str | None
 
     def describe(self) -> str:
-        rows = [_row("overall", self)]
-        level = "the table's own threshold"
+        rows = [["overall", *self.cells()]]
+        level = "each model's own threshold"
         if self.threshold is not None:
             level = f"threshold {self.threshold:.4g}"
         ending = [f"At {level}; 95% intervals from resampling files or groups."]
         if len(self.deployments) > 1:
-            rows += [_row(name, figures) for name, figures in self.deployments.items()]
+            rows += [[name, *figures.cells()] for name, figures in self.deployments.items()]
             ending.append(f"Worst deployment: {self.worst_deployment}")
         return "\n".join([table(["", "pos", "neg", *FIGURES.values()], rows), *ending])
 
@@ -210,12 +219,3 @@ def _finite(scores: ArrayLike) -> Doubles:
 def _error(figures: Figures) -> float:
     rates = (None if figures.recall is None else 1 - figures.recall, figures.fpr)
     return float(np.mean([rate for rate in rates if rate is not None]))
-
-
-def _row(title: str, figures: Figures) -> list[str]:
-    cells = [title, f"{figures.positives:,}", f"{figures.negatives:,}"]
-    for name in FIGURES:
-        value, interval = getattr(figures, name), figures.intervals[name]
-        spread = f" ({interval[0]:.2f}-{interval[1]:.2f})" if interval else ""
-        cells.append("-" if value is None else f"{value:.3f}{spread}")
-    return cells

@@ -1,8 +1,8 @@
-"""From labels and a features table to the bags that training and validation use."""
+"""From labels and a features table to the bags that training, validation and testing use."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 import pyarrow as pa
@@ -11,41 +11,66 @@ from raywd.archive.recording import Recording
 from raywd.archive.segments import SEGMENT_COLUMNS, cut
 from raywd.errors import UsageError
 from raywd.labels import Example, Labelling, Labels, label_segments
-from raywd.learning.detection import Bag, Place
-from raywd.learning.splits import balance, split_examples
-from raywd.settings.labels import SplitSettings
+from raywd.learning.detection import Bag
+from raywd.learning.folds import Fold, leave_one_deployment_out, one_fold
+from raywd.learning.splits import balance
+from raywd.settings.training import DetectorSettings
 from raywd.storage import Location
 from raywd.store.ledger import Done
-from raywd.store.parquet import IO_THREADS, open_parquet
+from raywd.store.rows import Place, read_places
 
 
 @dataclass(frozen=True)
-class Split:
+class LabelledSegments:
     segments: pd.DataFrame
     labelling: Labelling
-    training: list[Example]
-    validation: list[Example]
+    settings: DetectorSettings
 
     @classmethod
     def of(
-        cls, labels: Labels, segments: pd.DataFrame, settings: SplitSettings, seed: int
-    ) -> "Split":
-        labelling = label_segments(labels, segments)
-        examples = (
-            balance(labelling.examples, seed=seed) if settings.balance else labelling.examples
-        )
-        try:
-            sides = split_examples(examples, validation=settings.validation, seed=seed)
-        except UsageError as error:
-            raise UsageError("\n".join([str(error), *labelling.describe()])) from None
-        return cls(segments, labelling, *sides)
+        cls, labels: Labels, segments: pd.DataFrame, settings: DetectorSettings
+    ) -> "LabelledSegments":
+        return cls(segments, label_segments(labels, segments), settings)
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        everything = self.labelling.examples
+        return balance(everything, seed=self.settings.seed) if self.settings.balance else everything
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return self.segments["file"].tolist()
 
     @property
     def labelled_files(self) -> set[str]:
-        rows = [row for example in self.labelling.examples for row in example.rows]
-        return set(self.segments["file"].iloc[rows])
+        return {self._files[row] for example in self.labelling.examples for row in example.rows}
 
-    def bags(self, examples: Sequence[Example]) -> list[Bag]:
+    def fold(self, *, test: float = 0.0) -> Fold:
+        settings = self.settings
+        try:
+            return one_fold(
+                self.examples,
+                self._files,
+                settings.split,
+                validation=settings.validation,
+                test=test,
+                seed=settings.seed,
+            )
+        except UsageError as error:
+            raise UsageError("\n".join([str(error), *self.labelling.describe()])) from None
+
+    def deployment_folds(self) -> list[Fold]:
+        settings = self.settings
+        return leave_one_deployment_out(
+            self.examples, self._files, validation=settings.validation, seed=settings.seed
+        )
+
+    def examples_in(self, files: Collection[str]) -> list[Example]:
+        return [
+            each for each in self.examples if all(self._files[row] in files for row in each.rows)
+        ]
+
+    def bags_in(self, files: Collection[str]) -> list[Bag]:
         places = list(map(Place, *(self.segments[name].tolist() for name in Place._fields)))
         durations = self.segments["duration_s"].tolist()
         return [
@@ -55,7 +80,7 @@ class Split:
                 example.deployment,
                 max(durations[row] for row in example.rows),
             )
-            for example in examples
+            for example in self.examples_in(files)
         ]
 
 
@@ -69,15 +94,6 @@ def extracted_segments(
     planned: pd.DataFrame, folder: Location, records: Mapping[str, Sequence[Done]]
 ) -> pd.DataFrame:
     """`planned`, with each segment's part and whether it was analysed, for files in `records`."""
-
-    def read(part: str) -> pd.DataFrame:
-        rows = open_parquet(folder / part).read(["file", "offset_s", "effort_s"], use_threads=False)
-        return rows.to_pandas().assign(part=part)
-
-    parts = sorted({done.part for entries in records.values() for done in entries if done.rows})
-    with ThreadPoolExecutor(IO_THREADS) as threads:
-        stored = list(threads.map(read, parts)) or [
-            planned[["file", "offset_s"]].assign(effort_s=0, part="")
-        ]
-    segments = planned.merge(pd.concat(stored), on=["file", "offset_s"], how="left")
+    stored = read_places(folder, (done for each in records.values() for done in each), ["effort_s"])
+    segments = planned.merge(stored.to_pandas(), on=["file", "offset_s"], how="left")
     return segments.assign(analysed=(segments["effort_s"] > 0) | ~segments["file"].isin(records))

@@ -24,9 +24,10 @@ def causal_conv(
     kernel = weight.shape[-1]
     if inputs.is_cpu and dilation == 1 and kernel >= _MIN_KERNEL and batch * steps >= _MIN_STEPS:
         return _overlap_save(inputs, weight, stride) + bias[:, None]
-    history = (kernel - 1) * dilation - (steps - 1) % stride
-    padded = functional.pad(inputs, (history, 0))
-    return functional.conv1d(padded, weight, bias, stride=stride, dilation=dilation)
+    # In a deep network, most taps would reach back to before the start and see only padding.
+    taps = min(kernel, (steps - 1) // dilation + 1)
+    padded = functional.pad(inputs, ((taps - 1) * dilation - (steps - 1) % stride, 0))
+    return functional.conv1d(padded, weight[..., -taps:], bias, stride=stride, dilation=dilation)
 
 
 def _overlap_save(inputs: Tensor, weight: Tensor, stride: int) -> Tensor:

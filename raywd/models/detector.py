@@ -1,5 +1,6 @@
 """A TCN with its scaler: from a segment's features, as stored, to a score."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import safetensors.torch
@@ -8,8 +9,6 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from raywd.arrays import Floats
-from raywd.features import FeatureSet, feature_set
-from raywd.models.folder import Model
 from raywd.models.tcn import Tcn, pad_batch
 from raywd.settings.training import NetworkSettings
 
@@ -26,11 +25,11 @@ class Detector(nn.Module):
     centre: Tensor
     scale: Tensor
 
-    def __init__(self, features: FeatureSet, network: NetworkSettings) -> None:
+    def __init__(self, n_channels: int, step_s: float, network: NetworkSettings) -> None:
         super().__init__()
-        self.tcn = Tcn(features.n_channels, features.step_s, network)
-        self.register_buffer("centre", torch.zeros(features.n_channels))
-        self.register_buffer("scale", torch.ones(features.n_channels))
+        self.tcn = Tcn(n_channels, step_s, network)
+        self.register_buffer("centre", torch.zeros(n_channels))
+        self.register_buffer("scale", torch.ones(n_channels))
 
     def forward(self, features: Tensor, lengths: Tensor) -> Tensor:
         """Log-odds for a left-padded batch."""
@@ -48,18 +47,13 @@ class Detector(nn.Module):
         return (features - self.centre[:, None]) / self.scale[:, None]
 
 
-_last_loaded: dict[str, Detector] = {}
-
-
-def loaded(model: Model) -> Detector:
-    """The model's network, ready to score. A worker builds it once for all its tasks."""
-    if (detector := _last_loaded.get(model.fingerprint)) is None:
-        card = model.card
-        detector = Detector(feature_set(card.features, card.window), card.network).eval()
-        detector.load_state_dict(safetensors.torch.load(model.weights))
-        for layer in list(detector.modules()):
-            if parametrize.is_parametrized(layer):
-                parametrize.remove_parametrizations(layer, "weight")
-        _last_loaded.clear()
-        _last_loaded[model.fingerprint] = detector
+@lru_cache(1)
+def ready_to_score(weights: bytes, step_s: float, network: NetworkSettings) -> Detector:
+    """A worker builds it once for all its tasks."""
+    tensors = safetensors.torch.load(weights)
+    detector = Detector(len(tensors["centre"]), step_s, network).eval()
+    detector.load_state_dict(tensors)
+    for layer in list(detector.modules()):
+        if parametrize.is_parametrized(layer):
+            parametrize.remove_parametrizations(layer, "weight")
     return detector

@@ -1,23 +1,30 @@
 """The model that a user's word for it means."""
 
 from raywd.errors import UsageError
-from raywd.models.folder import CARD, Model
-from raywd.storage import Location, locate
-
-MODELS = "models"
+from raywd.models.folder import Model
+from raywd.storage import Location, MissingError, locate
+from raywd.store.layout import Store, read_json, write_json
 
 
 def find_model(name: str, *, store: str) -> tuple[str, Model]:
-    """`name` is a model's folder, or `latest` for the store's newest. Gives its place too."""
-    folder = locate(name)
-    if name == "latest":
-        if not (folders := trained_models(locate(store))):
-            raise UsageError(f"{store} has no model yet: run `raywd train`, or give --model")
-        folder = folders[-1]
+    """`name` is a model's folder, or `latest` for the store's. Gives its place too."""
+    folder = latest_model(Store(locate(store))) if name == "latest" else locate(name)
+    if folder is None:
+        raise UsageError(f"{store} has no model yet: run `raywd train`, or give --model")
     return str(folder), Model.load(folder)
 
 
-def trained_models(store: Location) -> list[Location]:
-    """The folders of a store's models, the one that `train` last returned coming last."""
-    cards = [entry for entry in (store / MODELS).walk() if entry.uri.endswith(f"/{CARD}")]
-    return [store.at(card.uri).parent for card in sorted(cards, key=lambda card: card.modified_s)]
+def mark_latest(store: Store, folder: Location) -> None:
+    write_json(_marker(store), folder.name)
+
+
+def latest_model(store: Store) -> Location | None:
+    """The model that `train` or `tune` last returned."""
+    try:
+        return store.folder(Model.shelf, read_json(_marker(store)))
+    except MissingError:
+        return None
+
+
+def _marker(store: Store) -> Location:
+    return store.root / "state" / "latest-model.json"

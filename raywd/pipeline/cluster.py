@@ -1,6 +1,6 @@
 """Joining a Ray cluster, or starting a private one for as long as a command runs.
 
-A Ray that raywd starts listens on loopback, demands a token that is never written to disk, reports
+A Ray that raywd starts listens on loopback, demands a random token, reports
 no usage and asks no cloud where it runs. Ray is imported only when it is needed.
 """
 
@@ -13,6 +13,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -33,9 +34,7 @@ _PRIVATE = {
 }
 # Only descriptions of work pass through the object store.
 _OBJECT_STORE_BYTES = 1 << 30
-_CHATTY_LOGGERS = ("ray", "ray.data", "ray.train")
-
-_scopes: list[ExitStack] = []
+_CHATTY_LOGGERS = ("ray", "ray.data", "ray.train", "ray.tune")
 
 
 class Resources(NamedTuple):
@@ -43,30 +42,61 @@ class Resources(NamedTuple):
     gpus: int
 
 
+@dataclass
+class _Embedded:
+    """The scopes that are open, and the Ray that raywd started for them, if any."""
+
+    scopes: list[ExitStack] = field(default_factory=list)
+    session: ExitStack | None = None
+    wants_dashboard: bool = False
+    dashboard: str | None = None
+
+
+_state = _Embedded()
+
+
 @contextmanager
-def scope() -> Iterator[None]:
+def scope(*, dashboard: bool = False) -> Iterator[None]:
     """Ray, if anything inside asks for it, stays up until the outermost scope ends."""
-    with ExitStack() as stack:
-        _scopes.append(stack)
+    if dashboard and _state.session and not _state.dashboard:
+        _state.session.close()  # An earlier step started it without one.
+    with (
+        ExitStack() as stack,
+        patch.object(_state, "wants_dashboard", dashboard or _state.wants_dashboard),
+    ):
+        _state.scopes.append(stack)
         try:
             yield
         finally:
-            _scopes.remove(stack)
+            _state.scopes.remove(stack)
 
 
-def is_wanted() -> bool:
+def is_up_or_named() -> bool:
     """Whether Ray is up, or the user has named a cluster, as `ray job submit` does."""
-    ray = sys.modules.get("ray")
-    return bool(os.environ.get("RAY_ADDRESS")) or (ray is not None and ray.is_initialized())
+    return bool(os.environ.get("RAY_ADDRESS")) or _is_up()
+
+
+def is_users_choice() -> bool:
+    """Whether the user asked for Ray, as opposed to raywd starting it for some other work."""
+    return bool(os.environ.get("RAY_ADDRESS")) or (_is_up() and not _state.session)
+
+
+def is_own() -> bool:
+    """Whether the Ray in use is raywd's, on this machine alone."""
+    return _state.session is not None
+
+
+def dashboard() -> str:
+    """How to open the dashboard of the Ray in use."""
+    return _state.dashboard or "your cluster's own; each trial is listed under Actors"
 
 
 def shows_chatter() -> bool:
     return log.isEnabledFor(logging.DEBUG)
 
 
-def is_own() -> bool:
-    """Whether the Ray in use is this machine alone, and so will not grow."""
-    return (os.environ.get("RAY_ADDRESS") or "local") == "local"
+def _is_up() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
 @contextmanager
@@ -81,10 +111,13 @@ def quiet() -> Iterator[None]:
 
 def connect() -> Resources:
     """Make sure that Ray is up. Call inside `scope()`."""
-    ray = sys.modules.get("ray")
-    if ray is None or not ray.is_initialized():
-        session = _own_ray() if is_own() else _session(address=os.environ["RAY_ADDRESS"])
-        _scopes[0].enter_context(session)
+    if not _is_up():
+        session = _state.scopes[0].enter_context(ExitStack())
+        if (address := os.environ.get("RAY_ADDRESS") or "local") == "local":
+            session.enter_context(_own_ray())
+            session.enter_context(patch.object(_state, "session", session))
+        else:
+            session.enter_context(_session(address=address))
     resources = sys.modules["ray"].cluster_resources()
     return Resources(max(1, int(resources.get("CPU", 0))), int(resources.get("GPU", 0)))
 
@@ -116,17 +149,27 @@ def _own_ray() -> Iterator[None]:
                 patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
                 _session(
                     address="local",
-                    include_dashboard=False,
+                    include_dashboard=_state.wants_dashboard,
                     object_store_memory=_OBJECT_STORE_BYTES,
-                ),
+                ) as url,
+                patch.object(_state, "dashboard", _directions(url, Path(home, "token"))),
             ):
                 yield
         finally:
             AuthenticationTokenLoader.instance().reset_cache()
 
 
+def _directions(url: str | None, token_file: Path) -> str | None:
+    """A browser needs the token. It goes in a private folder, because a log is not private."""
+    if not (url and _state.wants_dashboard):
+        return None
+    token_file.write_text(os.environ["RAY_AUTH_TOKEN"])
+    return f"http://{url}/#/actors (it asks for the token in {token_file})"
+
+
 @contextmanager
-def _session(**options: Any) -> Iterator[None]:
+def _session(**options: Any) -> Iterator[str | None]:
+    """Yields the dashboard's address."""
     import ray
     import ray.data
 
@@ -136,12 +179,12 @@ def _session(**options: Any) -> Iterator[None]:
         try:
             try:
                 level = logging.INFO if chatter else logging.CRITICAL
-                ray.init(log_to_driver=chatter, logging_level=level, **options)
+                context = ray.init(log_to_driver=chatter, logging_level=level, **options)
             except Exception as error:
                 raise RaywdError(f"no Ray at '{options['address']}': {error}") from error
             # Ray's own handler would exit without releasing the leases.
             if threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGTERM, on_terminate)
-            yield
+            yield context.dashboard_url
         finally:
             ray.shutdown(wait_for_processes=True)

@@ -85,24 +85,22 @@ def _do(
     stage: Stage[Any], pieces: list[Piece], writer: TableWriter, tally: Tally, run: str
 ) -> None:
     total_s = sum(piece.cost_s for piece in pieces)
-    work = partial(run_unit, stage, writer.table.staging)
     # If the last run died, an input may have killed it, and Ray's workers can afford that.
-    if total_s > _WORTH_A_CLUSTER_S or writer.after_crash or cluster.is_wanted():
-        from raywd.pipeline.data import map_on_ray
-
-        units = pack(pieces, unit_s=unit_cost_s(total_s, cluster.connect().cpus), run=run)
-        reports = map_on_ray(work, units)
-    else:
-        units = pack(pieces, unit_s=unit_cost_s(total_s, 1), run=run)
-        reports = _map_here(work, units)
-
+    on_ray = total_s > _WORTH_A_CLUSTER_S or writer.after_crash or cluster.is_up_or_named()
+    cpus, gpus = cluster.connect() if on_ray else (1, 0)
+    units = pack(pieces, unit_s=unit_cost_s(total_s, cpus), run=run)
     timed = stage.audio_s(pieces[0].input.item) is not None
     amounts = {
         unit.part: sum((stage.audio_s(each.input.item) or 1) * each.share for each in unit.pieces)
         for unit in units
     }
     show = duration if timed else lambda amount: count(round(amount), "file")
-    with closing(reports), progress(stage.table, sum(amounts.values()), show=show) as advance:
+    mapper = _map_on_ray if on_ray else _map_here
+    with (
+        stage.with_gpus(gpus) as placed,
+        closing(mapper(partial(run_unit, placed, writer.table.staging), units)) as reports,
+        progress(stage.table, sum(amounts.values()), show=show) as advance,
+    ):
         for report in reports:
             if report.fatal:
                 raise RaywdError(report.fatal)
@@ -110,6 +108,12 @@ def _do(
             tally.left |= report.left
             tally.audio_s += sum(done.audio_s for done in report.done)
             advance(amounts[report.part])
+
+
+def _map_on_ray(work: Callable[[Unit], Report], units: list[Unit]) -> Generator[Report, None, None]:
+    from raywd.pipeline.data import map_on_ray
+
+    return map_on_ray(work, units)
 
 
 def _map_here(work: Callable[[Unit], Report], units: list[Unit]) -> Generator[Report, None, None]:

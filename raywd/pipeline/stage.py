@@ -5,7 +5,8 @@ commits, and it does not know whether Ray runs it.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -73,6 +74,11 @@ class Stage(ABC, Generic[T]):
     @abstractmethod
     def failure(self, item: T, steps: range, cause: str) -> Outcome:
         """The rows that stand for steps that cannot be done."""
+
+    @contextmanager
+    def with_gpus(self, gpus: int) -> Iterator["Stage[T]"]:
+        """This stage as it should run on a cluster with so many GPUs."""
+        yield self
 
     def audio_s(self, item: T) -> float | None:
         """The input's length, where it is known beforehand."""

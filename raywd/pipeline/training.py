@@ -15,6 +15,7 @@ import torch
 from raywd.errors import RaywdError, UsageError
 from raywd.learning.checkpoint import HISTORY, Checkpoint
 from raywd.learning.loop import Objective, fit
+from raywd.models.precision import best_device
 from raywd.pipeline import cluster
 from raywd.settings.training import LoopSettings
 from raywd.storage import Location, MissingError
@@ -40,8 +41,8 @@ def run_training(
     if history:
         log.info("Resuming training after epoch %d", len(history))
     announce = partial(_announce, settings.epochs)
-    if (workers or torch.cuda.device_count()) <= 1 and not cluster.is_wanted():
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if (workers or torch.cuda.device_count()) <= 1 and not cluster.is_users_choice():
+        device = torch.device(best_device())
         return fit(objective, settings, checkpoints, device=device, on_epoch=announce)
 
     work = partial(_work, objective, settings, checkpoints)

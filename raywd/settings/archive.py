@@ -11,7 +11,6 @@ from raywd.settings.times import compile_pattern, parse_moment, parse_zone
 # An hour at 48 kHz is 0.7 GB, which is as much as a worker should hold.
 LONGEST_SEGMENT_S = 3600
 SegmentSeconds = Annotated[float, Field(ge=1, le=LONGEST_SEGMENT_S)]
-FeatureName = Literal["contrast", "rms1", "rms3", "rms5", "spectral4", "spectral7"]
 Window = Annotated[Literal[512, 2048], BeforeValidator(int)]
 
 
@@ -101,8 +100,11 @@ class ScanSettings(RecordingSettings):
 
 class ExtractSettings(ScanSettings):
     segment: SegmentSeconds = Field(240.0, description="Seconds of audio that get one score.")
-    features: FeatureName = Field("rms5", description="The feature set.")
-    window: Window = Field(512, description="Samples, at 48 kHz, in each step of the features.")
+    features: PathText = Field(
+        "rms5",
+        description="contrast, rms1, rms3, rms5, spectral4, spectral7, or a VAE's folder.",
+    )
+    window: Window = Field(512, description="Samples, at 48 kHz, in each step of a named set.")
 
 
 class DetectSettings(ScanSettings):

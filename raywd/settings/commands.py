@@ -7,8 +7,10 @@ from pydantic import Field
 from raywd.settings.archive import DetectSettings, ExtractSettings, ScanSettings
 from raywd.settings.base import PathText, Settings
 from raywd.settings.labels import EvaluateSettings
+from raywd.settings.search import StudySettings, TuneSettings
 from raywd.settings.simulation import SimulateSettings
 from raywd.settings.training import TrainSettings
+from raywd.settings.vae import TrainVaeSettings
 
 
 class DemoSettings(Settings):
@@ -38,6 +40,9 @@ COMMANDS = {
     "scan": Command("Catalogue an archive, and show what it covers.", ScanSettings, "archive"),
     "extract": Command("Write each segment's features to Parquet.", ExtractSettings, "archive"),
     "train": Command("Train a detector from present/absent labels.", TrainSettings, "archive"),
+    "train-vae": Command("Learn features from audio, with no labels.", TrainVaeSettings, "archive"),
+    "tune": Command("Search hyperparameters and feature sets.", TuneSettings, "archive"),
+    "study": Command("Compare feature sets, as the paper does.", StudySettings, "archive"),
     "detect": Command("Score every segment of an archive.", DetectSettings, "archive"),
     "evaluate": Command("Compare scores with labels.", EvaluateSettings, "scores"),
     "status": Command("Show the tables and models in a store.", StatusSettings, "store"),

@@ -3,16 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import yaml
-
 from raywd.errors import UsageError
 from raywd.settings.commands import COMMANDS
 
-_LARGEST_FILE = 1 << 20
 # What a step's result gives to later steps, unless the job says otherwise.
 HANDED_ON = {
     "simulate": {"archive": "archive", "labels": "labels"},
     "train": {"model": "output"},
+    "train-vae": {"features": "output"},
+    "tune": {"model": "output"},
     "detect": {"scores": "output"},
 }
 _STEPS = [name for name in COMMANDS if name not in ("run", "demo")]
@@ -27,27 +26,9 @@ class Step(NamedTuple):
         return {name: value for name, value in earlier.items() if name in fields} | self.options
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Leaves values as text, as flags are. YAML would read +02:00 as 120, and NO as false."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
-                )
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-    def construct_scalar(self, node: Any) -> Any:
-        is_null = node.style is None and node.value in ("", "~", "null")
-        return None if is_null else super().construct_scalar(node)
-
-
-def parse_job(text: bytes, overrides: Mapping[str, Any]) -> list[Step]:
+def parse_job(document: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[Step]:
     """`overrides` beat a step's own settings, which beat the shared ones."""
-    shared = _settings(_load(text), "a job file")
+    shared = dict(document)
     listed = shared.pop("steps", None)
     if not isinstance(listed, list) or not listed:
         raise UsageError("a job file needs `steps:`, a list of commands such as `- extract`")
@@ -74,36 +55,27 @@ def parse_job(text: bytes, overrides: Mapping[str, Any]) -> list[Step]:
     return steps
 
 
-def _load(text: bytes) -> Any:
-    if len(text) > _LARGEST_FILE:
-        raise UsageError(f"a job file may have at most {_LARGEST_FILE:,} bytes")
-    try:
-        return yaml.load(text, _TextLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise UsageError(f"{line}{error.problem}") from None
-    except (yaml.YAMLError, RecursionError) as error:
-        raise UsageError(f"not YAML in UTF-8: {' '.join(str(error).split())}") from None
-
-
 def _command(entry: Any, number: int) -> tuple[str, dict[str, Any]]:
     if isinstance(entry, dict) and len(entry) != 1:
         raise UsageError(f"step {number} must be one command, with its settings indented under it")
     command, own = next(iter(entry.items())) if isinstance(entry, dict) else (entry, None)
     if command not in _STEPS:
         raise UsageError(f"step {number}: '{command}' is not one of {', '.join(_STEPS)}")
-    return command, _settings(own or {}, f"step {number}")
+    return command, named_settings(own or {}, f"step {number}")
 
 
-def _settings(values: Any, what: str) -> dict[str, Any]:
+def named_settings(values: Any, what: str) -> dict[str, Any]:
     """Keys may be spelled as their flags are."""
     if not isinstance(values, dict):
         raise UsageError(f"{what} must be made of `key: value` lines")
     settings = {setting_name(str(key)): value for key, value in values.items()}
     if isinstance(deployments := settings.get("deployments"), dict):
         settings["deployments"] = {
-            name: _settings(own or {}, f"deployment {name}") for name, own in deployments.items()
+            name: named_settings(own or {}, f"deployment {name}")
+            for name, own in deployments.items()
         }
+    if isinstance(settings.get("grid"), dict):
+        settings["grid"] = named_settings(settings["grid"], "the grid")
     return settings
 
 

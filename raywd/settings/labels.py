@@ -12,6 +12,7 @@ Words = Annotated[
     BeforeValidator(lambda value: (value,) if isinstance(value, str | int) else value),
 ]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+SplitKind = Literal["grouped", "random", "deployment"]
 
 
 class LabelSettings(Settings):
@@ -54,6 +55,11 @@ class LabelSettings(Settings):
 class SplitSettings(Settings):
     """Which examples train a model, and which check it."""
 
+    split: SplitKind = Field(
+        "grouped",
+        description="grouped: groups and neighbours in time stay together. random: by file, as in "
+        "the paper. deployment: test on deployments that training left out.",
+    )
     validation: float = Field(0.2, gt=0, lt=1, description="Share of examples kept for validation.")
     balance: bool = Field(
         False, description="Draw as many negatives as positives, those with other sounds first."

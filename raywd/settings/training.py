@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import AliasChoices, Field
 
-from raywd.settings.archive import ExtractSettings
+from raywd.settings.archive import ExtractSettings, ScanSettings
 from raywd.settings.base import PathText, Settings
 from raywd.settings.labels import LabelSettings, SplitSettings
 
@@ -31,16 +31,29 @@ class LoopSettings(Settings):
     seed: int = Field(0, ge=0, description="Seed of the split, the weights and the batches.")
 
 
-class TrainSettings(LoopSettings, NetworkSettings, SplitSettings, LabelSettings, ExtractSettings):
+class MemorySettings(Settings):
+    cache_mb: int = Field(1024, ge=0, description="Megabytes of examples that a worker keeps.")
+
+
+class PlacementSettings(MemorySettings):
     workers: int | None = Field(
         None, ge=1, description="Training processes (default: one for each GPU, or one)."
     )
+
+
+class DetectorSettings(
+    LoopSettings, NetworkSettings, SplitSettings, LabelSettings, MemorySettings, ScanSettings
+):
+    """What every command that trains detectors takes."""
+
+    augment: bool = Field(
+        True, description="Vary the training examples. Only the contrast features can be varied."
+    )
+
+
+class TrainSettings(PlacementSettings, DetectorSettings, ExtractSettings):
     from_model: PathText | None = Field(
         None,
         validation_alias=AliasChoices("from", "from_model"),
         description="Fine-tune this model, keeping its features, network and scaler.",
     )
-    augment: bool = Field(
-        True, description="Vary the training examples. Only the contrast features can be varied."
-    )
-    cache_mb: int = Field(1024, ge=0, description="Megabytes of features that a worker keeps.")

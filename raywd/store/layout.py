@@ -15,6 +15,7 @@ from raywd.settings.base import PathOrUri
 from raywd.storage import Location, MissingError, locate
 
 FORMAT = 1
+SWEEPS, LEADERBOARD = "sweeps", "leaderboard.csv"
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ def test_an_interrupted_run_resumes_and_a_finished_one_is_returned(
     monkeypatch.setattr(loop._Run, "epoch", counted)
     with pytest.raises(KeyboardInterrupt):
         train(store)
-    assert len(raywd.status(store).unfinished_models) == 1
+    assert len(raywd.status(store).unfinished) == 1
     assert weights(train(store)) == weights(train(store)) == weights(trained)
     assert epochs == [0, 1, 2, 3, 3, 4, 5, 6, 7]
 

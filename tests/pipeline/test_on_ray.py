@@ -26,7 +26,7 @@ def local(tmp_path_factory, trained):
     write(archive / "long" / "a.flac", seconds=100, rate=96_000)
     for number in range(30):
         write(archive / "short" / f"{number}.wav", seed=number)
-    assert not cluster.is_wanted()
+    assert not cluster.is_up_or_named()
     features = raywd.extract(archive, folder / "a", segment=10)
     return archive, features, raywd.detect(archive, folder / "b", model=trained.output, segment=10)
 

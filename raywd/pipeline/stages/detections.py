@@ -1,9 +1,9 @@
 """The detections table: a score for each segment, from stored features where there are some."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
 
@@ -11,14 +11,14 @@ from raywd.archive.reading import Audio
 from raywd.archive.recording import Recording
 from raywd.archive.segments import Segment, cut
 from raywd.arrays import Floats
-from raywd.features import feature_set
+from raywd.features import features_of
 from raywd.models.folder import Model
 from raywd.pipeline.stage import Input, Outcome, Row, Stage, segment_row, segment_schema
 from raywd.pipeline.stages.features import FeatureStage
 from raywd.storage import Location, MissingError
-from raywd.store.feature_rows import FeatureRows
 from raywd.store.layout import Store
 from raywd.store.ledger import Done
+from raywd.store.rows import Place, Rows
 from raywd.store.table import Table
 
 _SCORING_COST_PER_AUDIO_S = 1e-4
@@ -40,9 +40,10 @@ class _Scoring(FeatureStage):
     def scored(self, row: Row, features: Floats | None) -> Row:
         if features is None:
             return row
-        from raywd.models.detector import loaded  # Only workers pay for importing torch.
+        from raywd.models.detector import ready_to_score  # Only workers pay for importing torch.
 
-        score, over_time, step_s = loaded(self.model).score(features)
+        detector = ready_to_score(self.model.weights, self.features.step_s, self.model.card.network)
+        score, over_time, step_s = detector.score(features)
         # Steps are aligned to the last whole window, and each one stands for the time up to it.
         end_s = features.shape[1] * self.features.step_s
         peak_s = max(0.0, end_s - (len(over_time) - int(over_time.argmax())) * step_s)
@@ -55,14 +56,24 @@ class _Scoring(FeatureStage):
         }
 
 
+@dataclass(frozen=True)
 class DetectionStage(Stage[Item]):
     table = "detections"
 
-    def __init__(self, archive: Location, store: Store, model: Model, segment_s: float) -> None:
-        features = feature_set(model.card.features, model.card.window)
-        self._scoring = _Scoring(archive, segment_s, features, model)
-        self._stored = Table.of(store, FeatureStage.table, self._scoring.settings)
-        self._rows: FeatureRows | None = None
+    _scoring: _Scoring
+    _stored: Table
+    _rows: Rows
+
+    @classmethod
+    def of(cls, archive: Location, store: Store, model: Model, segment_s: float) -> Self:
+        scoring = _Scoring(archive, segment_s, features_of(model), model)
+        stored = Table.of(store, FeatureStage.table, scoring.settings)
+        return cls(scoring, stored, Rows(stored.folder, ["features", "effort_s", "note"], 0))
+
+    @contextmanager
+    def with_gpus(self, gpus: int) -> Iterator[Self]:
+        with self._scoring.with_gpus(gpus) as scoring:
+            yield replace(self, _scoring=scoring)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -116,12 +127,14 @@ class DetectionStage(Stage[Item]):
         }
         if len(parts) < len(steps):
             return None
-        self._rows = self._rows or FeatureRows(self._stored.folder, cache_bytes=0)
         segments = cut(recording, self._scoring.segment_s, steps)
         rows = []
         for step, segment in zip(steps, segments, strict=True):
-            found = self._rows.read(parts[step].part, recording.file, segment.stretch.offset_s)
-            row = segment.to_row() | {"effort_s": found.effort_s, "note": found.note}
-            rows.append(self._scoring.scored(row, found.features))
+            found = dict(
+                self._rows[Place(parts[step].part, recording.file, segment.stretch.offset_s)]
+            )
+            if (features := found.pop("features")) is not None:
+                features = features.reshape(self._scoring.features.n_channels, -1)
+            rows.append(self._scoring.scored(segment.to_row() | found, features))
         note = next((done.note for done in parts.values() if done.note), None)
         return Outcome(rows, sum(row["duration_s"] for row in rows), note=note)

@@ -1,8 +1,9 @@
 """The features table: one row for each segment."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import pyarrow as pa
 
@@ -11,6 +12,7 @@ from raywd.archive.segments import Segment
 from raywd.arrays import Floats
 from raywd.features import FeatureSet
 from raywd.features.base import MARGIN, PASS_BAND, RATE_HZ
+from raywd.features.learned import Learned
 from raywd.pipeline.stage import Row, SegmentStage, segment_row, segment_schema
 
 
@@ -35,7 +37,17 @@ class FeatureStage(SegmentStage):
 
     @property
     def cost_per_audio_s(self) -> float:
-        return 3e-4
+        return self.features.cost_per_audio_s
+
+    @contextmanager
+    def with_gpus(self, gpus: int) -> Iterator[Self]:
+        if gpus and isinstance(self.features, Learned):
+            from raywd.pipeline.embedding import on_gpus
+
+            with on_gpus(self.features, gpus) as features:
+                yield replace(self, features=features)
+        else:
+            yield self
 
     def compute(self, segment: Segment, audio: Audio) -> Floats | None:
         if audio.samples is None:

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from raywd.archive.listing import AUDIO_SUFFIXES, list_archive
 from raywd.archive.recording import Recording
-from raywd.commands.result import Result
-from raywd.errors import UsageError
+from raywd.errors import RaywdError, UsageError
 from raywd.fingerprint import fingerprint
 from raywd.pipeline.mapping import Tally, map_archive
 from raywd.pipeline.stage import Input, Stage
 from raywd.pipeline.stages.catalogue import CatalogueStage, read_catalogue
+from raywd.result import Result
 from raywd.settings.archive import RecordingSettings, ScanSettings
 from raywd.storage import Location, locate
 from raywd.store.layout import Store, read_json, write_json
@@ -90,6 +90,11 @@ class Survey:
         return map_archive(
             stage, inputs, self.store, has_left=self._has_left, retry_failed=self._retry_failed
         )
+
+    def require_audio(self) -> None:
+        if not any(recording.stretches for recording in self.recordings):
+            causes = self.scanned.failed | self.scanned.left | self.scanned.notes
+            raise RaywdError("there is no audio to train on; {}: {}".format(*min(causes.items())))
 
     def figures(self, tally: Tally) -> dict[str, Any]:
         """The fields of an `ArchiveResult`, but for `output`."""

@@ -1,0 +1,74 @@
+"""Embedding on a cluster's GPUs, for CPU workers that decode.
+
+Inputs that arrive while a GPU is busy join into its next batch, whichever segments they are from.
+"""
+
+import asyncio
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import ray
+
+from raywd.arrays import Floats
+from raywd.features.learned import Learned
+from raywd.models.folder import SavedVae
+
+_turns = itertools.count(os.getpid())
+
+
+class EmbeddingWorker:
+    def __init__(self, vae: SavedVae) -> None:
+        from raywd.models.embedding import embedder
+        from raywd.models.precision import best_device
+
+        self._embed = embedder(vae, best_device())
+        self._waiting: list[tuple[Floats, asyncio.Future[Floats]]] = []
+        self._busy = asyncio.Lock()
+
+    async def embed(self, inputs: Floats) -> Floats:
+        result: asyncio.Future[Floats] = asyncio.get_running_loop().create_future()
+        self._waiting.append((inputs, result))
+        async with self._busy:
+            if not result.done():
+                await self._embed_all_waiting()
+        return result.result()
+
+    async def _embed_all_waiting(self) -> None:
+        batches, results = zip(*self._waiting, strict=True)
+        self._waiting = []
+        try:
+            joined = await asyncio.to_thread(lambda: self._embed(np.concatenate(batches)))
+        except Exception as error:
+            for result in results:
+                result.set_exception(error)
+            return
+        shares = np.split(joined, np.cumsum([len(batch) for batch in batches])[:-1])
+        for result, share in zip(results, shares, strict=True):
+            result.set_result(share)
+
+
+@dataclass(frozen=True)
+class _InTurns:
+    workers: list[Any]
+
+    def __call__(self, inputs: Floats) -> Floats:
+        return ray.get(self.workers[next(_turns) % len(self.workers)].embed.remote(inputs))
+
+
+@contextmanager
+def on_gpus(features: Learned, gpus: int) -> Iterator[Learned]:
+    """The same features, embedded by one worker on each GPU."""
+    placed: Any = ray.remote(num_gpus=1, num_cpus=0, max_restarts=3, max_task_retries=3)(
+        EmbeddingWorker
+    )
+    workers = [placed.remote(features.vae) for _ in range(gpus)]
+    try:
+        yield replace(features, embed=_InTurns(workers))
+    finally:
+        for worker in workers:
+            ray.kill(worker)

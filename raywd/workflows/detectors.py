@@ -1,0 +1,173 @@
+"""From labels to features, and from those to trained and tested detectors."""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+
+from raywd.errors import RaywdError
+from raywd.features import FeatureSet
+from raywd.features.learned import Learned
+from raywd.fingerprint import fingerprint
+from raywd.labels import Labels, read_labels
+from raywd.learning.checkpoint import Checkpoint
+from raywd.learning.detection import DetectionObjective, bag_scores
+from raywd.learning.folds import Fold
+from raywd.learning.metrics import Assessment, assess, choose_threshold
+from raywd.learning.training_set import LabelledSegments, extracted_segments, planned_segments
+from raywd.models.folder import Model
+from raywd.pipeline.mapping import Tally
+from raywd.pipeline.stages.features import FeatureStage
+from raywd.settings.training import DetectorSettings, LoopSettings, NetworkSettings
+from raywd.storage import Location
+from raywd.store.rows import Rows
+from raywd.workflows.fitting import fit_once, training_record
+from raywd.workflows.survey import Survey, survey
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LabelledArchive:
+    """Labels are read and matched before any audio is, so that their faults show at once."""
+
+    found: Survey
+    labels: Labels
+    settings: DetectorSettings
+
+    @classmethod
+    def open(cls, settings: DetectorSettings) -> "LabelledArchive":
+        labels = read_labels(settings)
+        found = survey(settings)
+        found.require_audio()
+        return cls(found, labels, settings)
+
+    def planned(self, segment_s: float) -> LabelledSegments:
+        segments = planned_segments(self.found.recordings, segment_s)
+        return LabelledSegments.of(self.labels, segments, self.settings)
+
+    def extract(self, features: FeatureSet, segment_s: float) -> "LabelledFeatures":
+        """Extract the files that have labels, and no others."""
+        planned = self.planned(segment_s)
+        planned.fold()  # Labels that cannot be split fail here, before any work.
+        wanted = planned.labelled_files
+        stage = FeatureStage(self.found.archive, segment_s, features)
+        chosen = [each for each in self.found.recordings if each.file in wanted or each.error]
+        tally = self.found.map(stage, [stage.input_for(recording) for recording in chosen])
+        committed = tally.table.committed()
+        records = {file: committed.get(file, []) for file in wanted}
+        if not any(done.rows for entries in records.values() for done in entries):
+            raise RaywdError(
+                "no labelled file could be read; {}: {}".format(*min(tally.left.items()))
+            )
+        segments = extracted_segments(planned.segments, tally.table.folder, records)
+        labelled = LabelledSegments.of(self.labels, segments, self.settings)
+        return LabelledFeatures(self.found, features, segment_s, tally, labelled)
+
+
+@dataclass(frozen=True)
+class LabelledFeatures:
+    found: Survey
+    features: FeatureSet
+    segment_s: float
+    tally: Tally
+    labelled: LabelledSegments
+
+    def objective(self, fold: Fold, parent: Model | None = None) -> DetectionObjective:
+        settings = self.labelled.settings
+        return DetectionObjective(
+            Rows(self.tally.table.folder, ["features"], settings.cache_mb << 20),
+            self.features,
+            NetworkSettings.taken_from(settings),
+            self.labelled.bags_in(fold.training),
+            self.labelled.bags_in(fold.validation),
+            parent.weights if parent else None,
+            settings.augment and self.features.can_vary,
+        )
+
+    def recipe(self, objective: DetectionObjective) -> dict[str, Any]:
+        """All that decides what this objective learns, but for the loop's settings."""
+        stamps = {recording.file: recording.stamp for recording in self.found.recordings}
+        data = [
+            [
+                (bag.present, [(stamps[each.file], each.offset_s) for each in bag.places])
+                for bag in side
+            ]
+            for side in (objective.training, objective.validation)
+        ]
+        return {
+            "table": self.tally.table.fingerprint,
+            "data": fingerprint(data),
+            "augment": objective.augment,
+            **objective.settings.model_dump(),
+        }
+
+    def train(
+        self, fold: Fold, *, workers: int | None, parent: Model | None = None
+    ) -> tuple[Location, Model]:
+        objective, loop = (
+            self.objective(fold, parent),
+            LoopSettings.taken_from(self.labelled.settings),
+        )
+        recipe = self.recipe(objective) | {"from": parent and parent.fingerprint}
+
+        def finish(trained: Checkpoint, _: Location) -> Model:
+            return self.finished(trained, objective, loop, fold)
+
+        return fit_once(
+            self.found.store, Model, recipe, objective, loop, workers=workers, finish=finish
+        )
+
+    def finished(
+        self, trained: Checkpoint, objective: DetectionObjective, loop: LoopSettings, fold: Fold
+    ) -> Model:
+        """The best epoch's weights, with a threshold and figures from the validation split."""
+        weights = safetensors.torch.save(trained.best)
+        scores = bag_scores(objective, weights, objective.validation)
+        truth = [bag.present for bag in objective.validation]
+        threshold = choose_threshold(truth, scores)
+        examples = self.labelled.examples_in(fold.validation)
+        model = Model.of(
+            weights,
+            features=self.features.name,
+            window=self.features.window,
+            segment_s=self.segment_s,
+            network=objective.settings,
+            threshold=threshold,
+            validation=dataclasses.asdict(
+                assess(examples, scores, threshold=threshold, seed=loop.seed)
+            ),
+            training=training_record(trained, loop)
+            | {
+                "examples": len(objective.training),
+                "validation_scores": scores,
+                "validation_labels": truth,
+            },
+        )
+        return (
+            replace(model, encoder=self.features.vae)
+            if isinstance(self.features, Learned)
+            else model
+        )
+
+
+def assess_on_test(runs: Sequence[tuple[LabelledFeatures, Fold, Model]]) -> Assessment:
+    """Figures over the folds' test files, each scored by its own model at its own threshold."""
+    examples, scores, detected = [], [], []
+    for data, fold, model in runs:
+        objective = replace(data.objective(fold), settings=model.card.network)
+        own = np.array(bag_scores(objective, model.weights, data.labelled.bags_in(fold.test)))
+        examples += data.labelled.examples_in(fold.test)
+        scores.append(own)
+        detected.append(own >= model.card.threshold)
+    return assess(
+        examples,
+        np.concatenate(scores),
+        threshold=model.card.threshold if len(runs) == 1 else None,
+        detected=np.concatenate(detected),
+        seed=data.labelled.settings.seed,
+    )
