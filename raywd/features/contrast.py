@@ -60,7 +60,7 @@ class Contrast(FeatureSet):
         sounds = ratios - noise
         tilt_db = rng.uniform(-2, 2) + rng.uniform(-4, 4) * np.linspace(-1, 1, len(BANDS))
         gains = (10 ** (tilt_db / 10)).astype(np.float32)
-        recorded = features[: len(BANDS)].any(axis=1)
+        recorded = np.max(features[: len(BANDS)], axis=1) > 0
         if rng.random() < 0.2:
             kept = np.arange(len(BANDS)) < rng.integers(4, len(BANDS) + 1)
             kept[0] = rng.random() < 0.7

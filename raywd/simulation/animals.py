@@ -81,7 +81,7 @@ def shrimp(sea: Sea) -> None:
     rng = sea.rng
     per_s = log_uniform(rng, 15, 500) if rng.random() < 0.65 else log_uniform(rng, 0.5, 15)
     faintest_db, spread_db = rng.uniform(-8, 6), rng.uniform(4, 9)
-    tail_s, tail_db = log_uniform(rng, 0.0005, 0.008), rng.uniform(-22, 2)
+    tail_s, tail_db = log_uniform(rng, 0.0005, 0.012), rng.uniform(-22, 4)
     low_hz, high_hz = log_uniform(rng, 1_500, 6_000), log_uniform(rng, 5_000, 25_000)
     for _ in range(4):
         times_s = poisson(rng, (0, sea.duration_s), per_s=per_s / 4)

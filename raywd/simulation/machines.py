@@ -55,7 +55,7 @@ def sonar(sea: Sea) -> None:
     length = sea.samples(log_uniform(rng, 0.08, 1.5))
     start_hz = log_uniform(rng, 1_000, 0.3 * min(sea.rate_hz, 40_000))
     pitch = np.linspace(1, rng.uniform(0.75, 1.35), length) * start_hz / sea.rate_hz
-    ping = voiced(pitch, harmonics=rng.integers(1, 4), ramp=log_uniform(rng, 0.002, 0.1))
+    ping = voiced(pitch, harmonics=int(rng.integers(1, 4)), ramp=log_uniform(rng, 0.002, 0.1))
     times_s = train(rng, (0, sea.duration_s), interval_s=log_uniform(rng, 1.5, 25))
     spectrum_db = band_db(sea.hz, start_hz / 2, start_hz, rise=12, fall=18)
     arrive(sea, ping, spectrum_db, times_s, rng.uniform(10, 50), range_km=log_uniform(rng, 1, 10))

@@ -32,7 +32,7 @@ _BEHAVIOURS: dict[Behaviour, float] = {
 }
 # Shares of the varied mix, with their shortest and longest lengths in seconds. Short files teach
 # the most for their cost, and long ones keep false alarms down over a whole segment.
-_LENGTHS = {(1, 3): 0.05, (3, 12): 0.83, (12, 40): 0.105, (40, 300): 0.015}
+_LENGTHS = {(1, 3): 0.05, (3, 12): 0.77, (12, 40): 0.155, (40, 300): 0.025}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -80,7 +80,7 @@ def voiced(pitch: Values, *, harmonics: int, ramp: float) -> Floats:
     half_phase[half_phase == 0] = 1e-9
     # The closed form of a sum of cosines.
     wave = np.sin((2 * harmonics + 1) * half_phase) / np.sin(half_phase) - 1
-    return (wave * taper(len(wave), ramp))[None]
+    return np.asarray(wave * taper(len(wave), ramp), np.float32)[None]
 
 
 def taper(length: int, ramp: float) -> Floats:

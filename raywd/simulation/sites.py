@@ -88,5 +88,5 @@ def varied_site(rng: Generator) -> Site:
         recorder=recorder,
         confusers=_CHANCES,
         slope_db=rng.uniform(-7, -1.5),
-        reverberation_db=rng.uniform(-26, 4),
+        reverberation_db=rng.uniform(-26, 7),
     )

@@ -118,7 +118,8 @@ def _codas(rng: Generator, span_s: Span) -> tuple[Values, Values]:
     """One stereotyped pattern of 3 to 12 clicks, repeated every few seconds."""
     count = rng.integers(3, 7) if rng.random() < 0.6 else rng.integers(6, 13)
     intervals = np.geomspace(1, log_uniform(rng, 0.7, 2), count - 1)
-    intervals[rng.choice([slice(0), slice(1), slice(2), slice(-1, None)])] *= rng.uniform(1.5, 2.5)
+    drawn_out = (slice(0), slice(1), slice(2), slice(-1, None))[rng.integers(4)]
+    intervals[drawn_out] *= rng.uniform(1.5, 2.5)
     intervals *= log_uniform(rng, 0.35, 1.6) / intervals.sum()
     pattern_s = np.concatenate([[0], np.cumsum(intervals)])
     last_start_s = max(span_s[0], span_s[1] - pattern_s[-1])
