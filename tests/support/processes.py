@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -34,7 +35,13 @@ def started(*arguments, **environment):
     """A running command, which is ended with all its children afterwards."""
     pipe = subprocess.PIPE
     process = psutil.Popen(
-        command(*arguments), stdout=pipe, stderr=pipe, text=True, env=os.environ | environment
+        command(*arguments),
+        stdout=pipe,
+        stderr=pipe,
+        text=True,
+        env=os.environ | environment,
+        # A shell makes its background jobs ignore Ctrl-C, and children would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
         yield process
