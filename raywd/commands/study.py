@@ -47,7 +47,7 @@ def study(archive: PathOrUri, out: PathOrUri, labels: PathOrUri, **options: Any)
         else [planned.fold(test=settings.test)]
     )
 
-    comparisons, left = [], {}
+    comparisons, left = [], dict[str, str]()
     for number, name in enumerate(settings.feature_sets, 1):
         log.info("Feature set %d of %d: %s", number, len(settings.feature_sets), name)
         sets = [_features(name, labelled, fold, settings) for fold in folds]

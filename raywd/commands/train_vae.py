@@ -27,7 +27,8 @@ class TrainVaeResult(ArchiveResult):
     def describe(self) -> str:
         lines = [
             f"Trained on {self.clips:,} clips from {', '.join(self.deployments)}",
-            f"Held-out error {self.reconstruction_error:.4g} (the mean input's is {self.mean_input_error:.4g})",
+            f"Held-out error {self.reconstruction_error:.4g} "
+            f"(the mean input's is {self.mean_input_error:.4g})",
             f"{self.active_dimensions} of {self.latent} latent dimensions are active",
             f"Reconstructions: {self.picture}",
         ]

@@ -67,7 +67,7 @@ class TuneResult(ArchiveResult):
             for row in leaders
         ]
         lines = [
-            f"The best of {count(self.trials, 'trial')}, after {count(self.epochs, 'epoch')} in all:",
+            f"Best of {count(self.trials, 'trial')}, after {count(self.epochs, 'epoch')} in all:",
             table(list(leaders[0]), cells),
             f"Leaderboard: {self.sweep}/{LEADERBOARD}",
             "The best model on the test split:",

@@ -17,7 +17,7 @@ def find_impulses(
     noise_alpha: float = 1e-6,
     noise_alpha_within: float = 1e-5,
 ) -> NDArray[np.int64]:
-    """Rows of (first, last, peak) sample of each stretch where the signal level exceeds the noise's.
+    """Rows of (first, last, peak) sample of each stretch where the signal stands above the noise.
 
     Both levels are running means of |audio|. The noise's adapts at `noise_alpha_within` during a
     detection, and at `noise_alpha` between them. A detection still open at the end is closed there.

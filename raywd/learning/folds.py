@@ -31,7 +31,7 @@ def one_fold(
     test: float = 0.0,
     seed: int,
 ) -> Fold:
-    """`files` gives the file of each row. Split by deployment, it is the test that is whole ones."""
+    """`files` gives the file of each row. `deployment` makes the test of whole deployments."""
     held_out: list[Example] = []
     if kind == "random":
         examples = _by_file(examples, files)

@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 
 _PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, this keeps Ray on loopback.
-    "RAY_AUTH_MODE": "token",
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
     "RAY_GRAFANA_HOST": "DISABLED",
@@ -125,8 +124,11 @@ def connect() -> Resources:
 @contextmanager
 def _own_ray() -> Iterator[None]:
     log.info("Starting Ray on this machine")
+    # Ray reads the mode once, when it is imported, so a user's own choice has to stand.
+    mode = os.environ.get("RAY_AUTH_MODE", "token")
+    secret = {"RAY_AUTH_MODE": mode, "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     with (
-        patch.dict(os.environ, _PRIVATE | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}),
+        patch.dict(os.environ, _PRIVATE | secret),
         tempfile.TemporaryDirectory(prefix="raywd-") as home,
     ):
         from ray._private.node import Node

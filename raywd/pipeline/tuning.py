@@ -107,7 +107,7 @@ def run_search(
 
 def _asha(epochs: int, earlier: Sequence[Sequence[float]]) -> ASHAScheduler:
     first_rung = max(1, epochs // _REDUCTION**2)
-    scheduler = ASHAScheduler(
+    scheduler: Any = ASHAScheduler(
         metric="loss",
         mode="min",
         max_t=epochs,
@@ -115,7 +115,7 @@ def _asha(epochs: int, earlier: Sequence[Sequence[float]]) -> ASHAScheduler:
         reduction_factor=_REDUCTION,
     )
     for number, losses in enumerate(earlier):
-        trial: Any = SimpleNamespace(trial_id=f"earlier-{number}")
+        trial = SimpleNamespace(trial_id=f"earlier-{number}")
         scheduler.on_trial_add(None, trial)
         replay = partial(scheduler.on_trial_result, None, trial)
         for epoch, loss in enumerate(losses, 1):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import pandas as pd
 from matplotlib import colormaps
@@ -64,7 +65,7 @@ def _recall_against_fpr(by_length: Sequence[Sequence[Comparison]]) -> Figure:
     seen: list[str] = []
     for series in zip(*by_length, strict=True):
         family = series[0].family
-        style = {
+        style: dict[str, Any] = {
             "color": colormaps["tab10"](families.index(family)),
             "marker": _MARKERS[seen.count(family) % len(_MARKERS)],
         }

@@ -101,7 +101,7 @@ class StudySettings(HoldOutSettings, ClipSettings, PlacementSettings, DetectorSe
     feature_sets: Words = Field(
         TABLE_4,
         min_length=1,
-        description="Sets to compare, such as rms5-512, waveform-2048-z16, profile-z8, resnet18-z32 "
+        description="Sets to compare, like rms5-512, waveform-2048-z16, profile-z8, resnet18-z32 "
         "and compact-z32. By default, all of the paper's Table 4.",
     )
     segments: Annotated[

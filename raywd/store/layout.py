@@ -2,7 +2,7 @@
 
 store.json                   the format version
 <table>/<fingerprint>/       a table: Parquet parts and nothing else
-models/<fingerprint>/        a model
+<kind>/<fingerprint>/        a model, a VAE, a sweep or a study
 state/<kind>/<fingerprint>/  what belongs to one of those: settings, ledger, lease, staging
 """
 

@@ -171,7 +171,6 @@ def test_the_embedded_ray_is_private_and_leaves_nothing(tmp_path, long_run, stor
     hostile = {
         "RAY_USAGE_STATS_ENABLED": "1",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1",
-        "RAY_AUTH_MODE": "disabled",
     }
     arguments = ("extract", archive, "--out", store, "--segment", 60)
     with started(*arguments, HOME=str(home), PYTHONPATH=str(spy), **OWN_RAY, **hostile) as driver:

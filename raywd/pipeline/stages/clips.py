@@ -23,7 +23,7 @@ _BACKGROUND_TRIES = 100
 
 @dataclass(frozen=True)
 class ClipStage(SegmentStage):
-    """A row's `offset_s` is its clip's first sample, and `peak` the transient's place in the clip."""
+    """A row's `offset_s` is its clip's first sample, and `peak` the transient's place in it."""
 
     table = "clips"
 
