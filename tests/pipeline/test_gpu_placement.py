@@ -1,4 +1,4 @@
-"""A Ray that declares a GPU which is not there: placement is real, and the arithmetic is the CPU's."""
+"""A Ray that declares a GPU which is not there: placement is real, the arithmetic the CPU's."""
 
 import asyncio
 import os
