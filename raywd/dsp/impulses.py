@@ -31,7 +31,7 @@ def find_impulses(
 @njit(cache=True, nogil=True)
 def _detect(
     audio: Floats, noise: float, ratio: float, fast: float, between: float, within: float
-) -> list[int]:
+) -> list[tuple[int, int, int]]:
     found = []
     signal = np.float64(abs(audio[0]))
     first = peak = -1
@@ -46,8 +46,8 @@ def _detect(
             elif level > abs(audio[peak]):
                 peak = index
         elif first >= 0:
-            found += [first, index - 1, peak]
+            found.append((first, index - 1, peak))
             first = -1
     if first >= 0:
-        found += [first, len(audio) - 1, peak]
+        found.append((first, len(audio) - 1, peak))
     return found

@@ -1,6 +1,6 @@
 """From labels and a features table to the bags that training, validation and testing use."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,9 +15,7 @@ from raywd.learning.detection import Bag
 from raywd.learning.folds import Fold, leave_one_deployment_out, one_fold
 from raywd.learning.splits import balance
 from raywd.settings.training import DetectorSettings
-from raywd.storage import Location
-from raywd.store.ledger import Done
-from raywd.store.rows import Place, read_places
+from raywd.store.rows import Place
 
 
 @dataclass(frozen=True)
@@ -90,10 +88,7 @@ def planned_segments(recordings: Iterable[Recording], segment_s: float) -> pd.Da
     return pa.Table.from_pylist(rows, pa.schema(SEGMENT_COLUMNS)).to_pandas().assign(analysed=True)
 
 
-def extracted_segments(
-    planned: pd.DataFrame, folder: Location, records: Mapping[str, Sequence[Done]]
-) -> pd.DataFrame:
-    """`planned`, with each segment's part and whether it was analysed, for files in `records`."""
-    stored = read_places(folder, (done for each in records.values() for done in each), ["effort_s"])
+def extracted_segments(planned: pd.DataFrame, stored: pa.Table, files: set[str]) -> pd.DataFrame:
+    """`planned`, with the part of each segment of `files`, and whether it was analysed."""
     segments = planned.merge(stored.to_pandas(), on=["file", "offset_s"], how="left")
-    return segments.assign(analysed=(segments["effort_s"] > 0) | ~segments["file"].isin(records))
+    return segments.assign(analysed=(segments["effort_s"] > 0) | ~segments["file"].isin(files))

@@ -39,6 +39,15 @@ class Tally:
     pruned: int = 0
     audio_s: float = 0.0
 
+    def records_of(self, files: Collection[str]) -> list[Done]:
+        """What the table holds of these files, for work that cannot go on if that is nothing."""
+        committed = self.table.committed()
+        records = [done for file in files for done in committed.get(file, ()) if done.rows]
+        if not records:
+            file, cause = min((self.left or self.failed or self.notes).items())
+            raise RaywdError(f"there are no {self.table.name} to train on; {file}: {cause}")
+        return records
+
 
 def map_archive(
     stage: Stage[T],

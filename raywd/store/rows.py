@@ -93,9 +93,7 @@ def read_places(folder: Location, records: Iterable[Done], columns: Sequence[str
         return rows.add_column(0, "part", pa.repeat(part, len(rows)))
 
     with ThreadPoolExecutor(IO_THREADS) as threads:
-        return pa.concat_tables(
-            threads.map(read, sorted({done.part for done in records if done.rows}))
-        )
+        return pa.concat_tables(threads.map(read, sorted({done.part for done in records})))
 
 
 def _values(column: pa.ChunkedArray) -> list[Any]:

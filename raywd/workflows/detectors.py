@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import safetensors.torch
 
-from raywd.errors import RaywdError
 from raywd.features import FeatureSet
 from raywd.features.learned import Learned
 from raywd.fingerprint import fingerprint
@@ -24,7 +23,7 @@ from raywd.pipeline.mapping import Tally
 from raywd.pipeline.stages.features import FeatureStage
 from raywd.settings.training import DetectorSettings, LoopSettings, NetworkSettings
 from raywd.storage import Location
-from raywd.store.rows import Rows
+from raywd.store.rows import Rows, read_places
 from raywd.workflows.fitting import fit_once, training_record
 from raywd.workflows.survey import Survey, survey
 
@@ -58,13 +57,8 @@ class LabelledArchive:
         stage = FeatureStage(self.found.archive, segment_s, features)
         chosen = [each for each in self.found.recordings if each.file in wanted or each.error]
         tally = self.found.map(stage, [stage.input_for(recording) for recording in chosen])
-        committed = tally.table.committed()
-        records = {file: committed.get(file, []) for file in wanted}
-        if not any(done.rows for entries in records.values() for done in entries):
-            raise RaywdError(
-                "no labelled file could be read; {}: {}".format(*min(tally.left.items()))
-            )
-        segments = extracted_segments(planned.segments, tally.table.folder, records)
+        stored = read_places(tally.table.folder, tally.records_of(wanted), ["effort_s"])
+        segments = extracted_segments(planned.segments, stored, wanted)
         labelled = LabelledSegments.of(self.labels, segments, self.settings)
         return LabelledFeatures(self.found, features, segment_s, tally, labelled)
 

@@ -84,16 +84,16 @@ def files_heard(vae: SavedVae, recordings: Sequence[Recording]) -> set[str]:
 
 
 def _clips(tally: Tally, files: dict[str, Recording]) -> list[Place]:
-    committed = tally.table.committed()
-    records = [done for file in files for done in committed.get(file, ())]
-    if sum(done.rows for done in records) < 2:
-        raise RaywdError("there are too few clips to train on: is the audio dead, short or slow?")
-    places = map(Place, *read_places(tally.table.folder, records).to_pydict().values())
+    places = map(
+        Place, *read_places(tally.table.folder, tally.records_of(files)).to_pydict().values()
+    )
     return sorted((place for place in places if place.file in files), key=lambda place: place[1:])
 
 
 def _split(clips: list[Place], settings: TrainVaeSettings) -> tuple[list[Place], list[Place]]:
     """Whole files are held out, or the end of the audio if there are few."""
+    if len(clips) < 2:
+        raise RaywdError("the audio gives only one clip, which is too few to train on")
     rng = np.random.default_rng(settings.seed)
     clips = [clips[index] for index in sorted(rng.permutation(len(clips))[: settings.max_clips])]
     files = sorted({clip.file for clip in clips})
