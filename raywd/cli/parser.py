@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 import raywd
 from raywd.settings.commands import COMMANDS, Command
+from raywd.settings.training import CONTRAST_RECIPE, DetectorSettings
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -50,23 +51,28 @@ def _add_arguments(parser: argparse.ArgumentParser, command: Command) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="Show no progress.")
     parser.add_argument("-v", "--verbose", action="store_true", help="Show Ray's messages too.")
 
+    recipe = CONTRAST_RECIPE if issubclass(command.settings, DetectorSettings) else {}
     # Each class of settings is a section of the help, the most particular first.
     for owner in command.settings.__mro__:
         names = [name for name in inspect.get_annotations(owner) if name in fields]
         if names:
             group = parser.add_argument_group(owner.__name__.removesuffix("Settings").lower())
             for name in names:
-                _add_flag(group, name, fields.pop(name))
+                _add_flag(group, name, fields.pop(name), recipe.get(name))
 
 
-def _add_flag(group: Any, name: str, field: FieldInfo) -> None:
+def _add_flag(group: Any, name: str, field: FieldInfo, for_contrast: object) -> None:
     kinds = list(_kinds(field.annotation))
     origins = [get_origin(kind) for kind in kinds]
     if get_origin(field.annotation) is dict:
         return  # Nested settings belong in a job file.
     alias = field.validation_alias
     spelling = str(alias.choices[0]) if isinstance(alias, AliasChoices) else name
-    options: dict[str, Any] = {"dest": name, "help": _help(field), "required": field.is_required()}
+    options: dict[str, Any] = {
+        "dest": name,
+        "help": _help(field, for_contrast),
+        "required": field.is_required(),
+    }
     if bool in kinds:
         options["action"] = argparse.BooleanOptionalAction if field.default else "store_true"
     elif tuple in origins:
@@ -83,8 +89,9 @@ def _kinds(annotation: Any) -> Iterator[Any]:
         yield from _kinds(argument)
 
 
-def _help(field: FieldInfo) -> str:
+def _help(field: FieldInfo, for_contrast: object = None) -> str:
     text, default = field.description or "", field.default
     if isinstance(default, str | int | float) and not isinstance(default, bool):
-        text += f" Default: {default:g}." if isinstance(default, float) else f" Default: {default}."
+        shown = f"{default:g}" if isinstance(default, float) else default
+        text += f" Default: {shown}{'' if for_contrast is None else f', or {for_contrast} for contrast'}."
     return text.replace("%", "%%")

@@ -1,18 +1,21 @@
 """Score every segment of an archive."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raywd.models.finding import find_model
+from raywd.models.finding import find_model, latest_model
 from raywd.pipeline import cluster
 from raywd.pipeline.stages.detections import DetectionStage
 from raywd.settings.archive import DetectSettings
 from raywd.settings.base import PathOrUri
 from raywd.store.parquet import read_table
 from raywd.text import count
+
+log = logging.getLogger(__name__)
 from raywd.workflows.survey import ArchiveResult, survey
 
 
@@ -41,6 +44,8 @@ def detect(archive: PathOrUri, out: PathOrUri, **options: Any) -> DetectResult:
     settings = DetectSettings.check({"archive": archive, "out": out, **options})
     name, model = find_model(settings.model, store=settings.out)
     found = survey(settings)
+    if "model" not in settings.model_fields_set and latest_model(found.store):
+        log.warning("Using the built-in model. For the one trained in this store: --model latest")
     segment_s = settings.segment or model.card.segment_s
     stage = DetectionStage.of(found.archive, found.store, model, segment_s)
     tally = found.map(stage, stage.inputs_for(found.recordings))

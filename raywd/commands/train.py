@@ -13,7 +13,7 @@ from raywd.models.finding import find_model, mark_latest
 from raywd.models.folder import DetectorCard
 from raywd.pipeline import cluster
 from raywd.settings.base import PathOrUri
-from raywd.settings.training import TrainSettings
+from raywd.settings.training import FINE_TUNING_RECIPE, TrainSettings
 from raywd.workflows.detectors import LabelledArchive, assess_on_test
 from raywd.workflows.survey import ArchiveResult
 
@@ -89,6 +89,4 @@ def _inheriting(settings: TrainSettings, parent: DetectorCard) -> TrainSettings:
     for name in settings.model_fields_set & kept.keys() - {"dropout"}:
         if getattr(settings, name) != kept[name]:
             raise UsageError(f"{settings.from_model} has {name} {kept[name]}, which cannot change")
-    return settings.model_copy(
-        update={name: kept[name] for name in kept.keys() - settings.model_fields_set}
-    )
+    return settings.with_defaults(kept | FINE_TUNING_RECIPE)

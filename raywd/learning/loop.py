@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -27,6 +28,8 @@ Batch = TypeVar("Batch")
 
 _LARGEST_GRADIENT = 1.0
 _BATCHES_AHEAD = 4
+# The share of training over which a scheduled rate rises.
+_WARM_UP = 0.02
 
 
 class Objective(ABC, Generic[Item, Batch]):
@@ -68,11 +71,10 @@ def epochs_of(
 
     In a process group, every worker does this.
     """
-    keeping_callers_seed = partial(torch.random.fork_rng, [device] if device.type == "cuda" else [])
-    with keeping_callers_seed():
+    with _own_torch_state(device):
         run = _Run(objective, settings, device, Checkpoint.load(checkpoints))
     while not run.state.is_finished(settings):
-        with keeping_callers_seed():
+        with _own_torch_state(device):
             run.epoch()
         if run.rank == 0:
             run.state.save(checkpoints)
@@ -106,7 +108,9 @@ class _Run:
         self.rank = distributed.get_rank() if self.workers > 1 else 0
         torch.manual_seed(settings.seed)
         self.network = objective.network().to(device)
-        self.optimiser = torch.optim.Adam(self.network.parameters(), lr=settings.learning_rate)
+        self.optimiser = torch.optim.Adam(
+            self.network.parameters(), lr=settings.learning_rate, fused=True
+        )
         if state.history:
             self.network.load_state_dict(state.weights)
             self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state.optimiser})
@@ -147,7 +151,12 @@ class _Run:
         )
         self.network.train()
         total = torch.zeros((), device=self.device)
-        for share, batch, loaded in zip(shares, batches, _ahead(loads), strict=True):
+        for step, (share, batch, loaded) in enumerate(
+            zip(shares, batches, _ahead(loads), strict=True)
+        ):
+            self.optimiser.param_groups[0]["lr"] = self._rate(
+                epoch - 1 + (step + 0.5) / len(batches)
+            )
             with self.autocast():
                 loss = self.objective.losses(self.network, loaded).sum() * bool(share)
             self.optimiser.zero_grad()
@@ -156,6 +165,14 @@ class _Run:
             self.optimiser.step()
             total += loss.detach()
         return self._over_workers(total) / sum(map(len, batches))
+
+    def _rate(self, epochs_done: float) -> float:
+        if self.settings.schedule == "constant":
+            return self.settings.learning_rate
+        progress = epochs_done / self.settings.epochs
+        return self.settings.learning_rate * min(
+            progress / _WARM_UP, (1 + math.cos(math.pi * progress)) / 2
+        )
 
     @torch.no_grad()
     def _validate(self) -> float:
@@ -175,6 +192,17 @@ class _Run:
         if self.workers > 1:
             distributed.all_reduce(total)
         return total.item()
+
+
+@contextmanager
+def _own_torch_state(device: torch.device) -> Iterator[None]:
+    """Leaves the caller's generator alone. Denormal gradients, once learning is sure, are slow."""
+    torch.set_flush_denormal(True)
+    try:
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _ahead(loads: Iterator[Callable[[], Batch]]) -> Iterator[Batch]:

@@ -75,11 +75,11 @@ class Assessment(Figures):
         return "\n".join([table(["", "pos", "neg", *FIGURES.values()], rows), *ending])
 
 
-def choose_threshold(truth: ArrayLike, scores: ArrayLike) -> float:
+def choose_threshold(truth: ArrayLike, scores: ArrayLike, *, max_fpr: float | None = None) -> float:
     """The threshold with the highest recall minus FPR, where `score >= threshold` is present.
 
     It lies midway between two scores, in the widest gap that does as well. It is 0.5 where no
-    threshold beats chance.
+    threshold beats chance. With `max_fpr`, only thresholds that keep to it are considered.
     """
     present = np.asarray(truth, dtype=bool)
     levels, ranks = np.unique(_finite(scores), return_inverse=True)
@@ -88,12 +88,14 @@ def choose_threshold(truth: ArrayLike, scores: ArrayLike) -> float:
     )
     # Whole numbers, so that ties are exact.
     gain = (negatives.cumsum() * positives.sum() - positives.cumsum() * negatives.sum())[:-1]
+    if max_fpr is not None:
+        gain[negatives.sum() - negatives.cumsum()[:-1] > max_fpr * negatives.sum()] = 0
     if gain.max(initial=0) == 0:
-        return 0.5
+        return 0.5 if max_fpr is None else float(np.nextafter(levels[-1], np.inf))
     best = np.where(gain == gain.max(), np.diff(levels), -1).argmax()
     low, high = levels[best : best + 2]
     middle = (low + high) / 2
-    # Scores are stored as float32, in which the middle of a narrow gap can round down to `low`.
+    # In float32, the middle of a narrow gap can round down to `low`.
     return float(middle if np.float32(middle) > low else high)
 
 

@@ -101,7 +101,7 @@ class ScanSettings(RecordingSettings):
 class ExtractSettings(ScanSettings):
     segment: SegmentSeconds = Field(240.0, description="Seconds of audio that get one score.")
     features: PathText = Field(
-        "rms5",
+        "contrast",
         description="contrast, rms1, rms3, rms5, spectral4, spectral7, or a VAE's folder.",
     )
     window: Window = Field(512, description="Samples, at 48 kHz, in each step of a named set.")
@@ -109,7 +109,7 @@ class ExtractSettings(ScanSettings):
 
 class DetectSettings(ScanSettings):
     model: PathText = Field(
-        "latest", description="A model folder, or 'latest' for the store's newest."
+        "builtin", description="A model's folder, 'builtin', or 'latest' for the store's own."
     )
     segment: SegmentSeconds | None = Field(
         None, description="Seconds of audio that get one score (default: as the model was trained)."

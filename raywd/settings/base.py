@@ -42,6 +42,11 @@ class Settings(BaseModel):
         """The part of larger settings that this class covers."""
         return cls(**{name: getattr(settings, name) for name in cls.model_fields})
 
+    def with_defaults(self, values: Mapping[str, Any]) -> Self:
+        """A copy in which `values` stand for whatever the user has not set."""
+        unset = values.keys() - self.model_fields_set
+        return self.model_copy(update={name: values[name] for name in unset})
+
     @classmethod
     def _explain(cls, problem: Mapping[str, Any]) -> str:
         key = ".".join(str(part) for part in problem["loc"])

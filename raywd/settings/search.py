@@ -90,11 +90,11 @@ def grid_trials(grid: dict[str, Any], settings: TuneSettings) -> list[Trial]:
         size *= len(axes[key])
     if size > MOST_TRIALS:
         raise UsageError(f"the grid has {size:,} combinations, and the limit is {MOST_TRIALS:,}")
-    base = Trial.taken_from(settings)
-    return [
-        base.model_copy(update=dict(zip(axes, each, strict=True)))
+    points = (
+        settings.model_copy(update=dict(zip(axes, each, strict=True)))
         for each in itertools.product(*axes.values())
-    ]
+    )
+    return [Trial.taken_from(point.suited_to(point.features)) for point in points]
 
 
 class StudySettings(HoldOutSettings, ClipSettings, PlacementSettings, DetectorSettings):

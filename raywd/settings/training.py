@@ -1,12 +1,24 @@
 """Settings of the network and of the training loop."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
 from pydantic import AliasChoices, Field
 
 from raywd.settings.archive import ExtractSettings, ScanSettings
 from raywd.settings.base import PathText, Settings
 from raywd.settings.labels import LabelSettings, SplitSettings
+
+# The paper's feature sets keep the paper's defaults. Contrast features already show rhythm, so a
+# short kernel does better, and keeps the score over time close to the clicks.
+CONTRAST_RECIPE: dict[str, Any] = {
+    "kernel": 3,
+    "channels": 32,
+    "dropout": 0.0,
+    "learning_rate": 0.004,
+    "schedule": "cosine",
+    "patience": 20,
+}
+FINE_TUNING_RECIPE: dict[str, Any] = {"learning_rate": 0.0005, "epochs": 20}
 
 
 class NetworkSettings(Settings):
@@ -28,6 +40,9 @@ class LoopSettings(Settings):
     patience: int = Field(8, ge=1, description="Stop after this many epochs with no improvement.")
     batch_size: int = Field(8, ge=1, description="Examples in a step, over all workers.")
     learning_rate: float = Field(0.001, gt=0, description="Adam's learning rate.")
+    schedule: Literal["constant", "cosine"] = Field(
+        "constant", description="cosine: warm the rate up, then lower it to zero by the last epoch."
+    )
     seed: int = Field(0, ge=0, description="Seed of the split, the weights and the batches.")
 
 
@@ -49,6 +64,14 @@ class DetectorSettings(
     augment: bool = Field(
         True, description="Vary the training examples. Only the contrast features can be varied."
     )
+    max_fpr: float | None = Field(
+        None, ge=0, lt=1, description="Choose the threshold for at most this false-positive rate."
+    )
+
+    def suited_to(self, features: str) -> Self:
+        """These settings, with the defaults that go with this feature set."""
+        recipe = CONTRAST_RECIPE if features == "contrast" else {}
+        return self.with_defaults(recipe)
 
 
 class TrainSettings(PlacementSettings, DetectorSettings, ExtractSettings):

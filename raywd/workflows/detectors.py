@@ -59,7 +59,9 @@ class LabelledArchive:
         tally = self.found.map(stage, [stage.input_for(recording) for recording in chosen])
         stored = read_places(tally.table.folder, tally.records_of(wanted), ["effort_s"])
         segments = extracted_segments(planned.segments, stored, wanted)
-        labelled = LabelledSegments.of(self.labels, segments, self.settings)
+        labelled = LabelledSegments.of(
+            self.labels, segments, self.settings.suited_to(features.name)
+        )
         return LabelledFeatures(self.found, features, segment_s, tally, labelled)
 
 
@@ -97,6 +99,7 @@ class LabelledFeatures:
             "table": self.tally.table.fingerprint,
             "data": fingerprint(data),
             "augment": objective.augment,
+            "max_fpr": self.labelled.settings.max_fpr,
             **objective.settings.model_dump(),
         }
 
@@ -123,7 +126,7 @@ class LabelledFeatures:
         weights = safetensors.torch.save(trained.best)
         scores = bag_scores(objective, weights, objective.validation)
         truth = [bag.present for bag in objective.validation]
-        threshold = choose_threshold(truth, scores)
+        threshold = choose_threshold(truth, scores, max_fpr=self.labelled.settings.max_fpr)
         examples = self.labelled.examples_in(fold.validation)
         model = Model.of(
             weights,

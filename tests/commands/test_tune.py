@@ -13,7 +13,7 @@ from raywd.workflows.documents import read_settings_file
 from tests.support.processes import raywd_json, started, still_running
 from tests.support.servers import wait_until
 
-SETTINGS = TuneSettings(archive="a", out="b", labels="c")
+SETTINGS = TuneSettings(archive="a", out="b", labels="c", features="rms5")
 
 
 def test_the_shipped_grid_is_table_7_and_the_default_is_part_of_it():

@@ -101,3 +101,10 @@ def test_scores_that_are_not_numbers_are_an_error():
 def test_an_example_scores_as_its_highest_segment():
     known = [Example((3, 0), True, "site", "a"), Example((1,), False, "site", "b")]
     assert highest(known, [0.7, 0.2, np.nan, 0.4]).tolist() == [0.7, 0.2]
+
+
+def test_a_threshold_can_keep_to_a_false_positive_rate():
+    truth, scores = [0, 0, 0, 1, 1, 1, 0, 1], [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8]
+    assert choose_threshold(truth, scores, max_fpr=0.25) == pytest.approx(0.35)
+    assert choose_threshold(truth, scores, max_fpr=0.2) == pytest.approx(0.75)
+    assert choose_threshold([1, 0], [0.6, 0.9], max_fpr=0.1) > 0.9
