@@ -4,7 +4,6 @@ The VAEs have random weights, which cost the same as trained ones.
 """
 
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +36,7 @@ def pair(seconds, **shape):
         filtered = plain.band_pass(audio[MARGIN:], (1000, 20000))
         return plain_vae.embeddings(filtered, encoder, settings.input, settings.samples)
 
-    return baseline, partial(Learned.of(saved).compute, audio, recorded_rate_hz=48_000)
+    return baseline, lambda: Learned.of(saved).compute(audio.copy(), recorded_rate_hz=48_000)
 
 
 def embeddings():

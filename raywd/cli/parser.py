@@ -93,5 +93,6 @@ def _help(field: FieldInfo, for_contrast: object = None) -> str:
     text, default = field.description or "", field.default
     if isinstance(default, str | int | float) and not isinstance(default, bool):
         shown = f"{default:g}" if isinstance(default, float) else default
-        text += f" Default: {shown}{'' if for_contrast is None else f', or {for_contrast} for contrast'}."
+        other = "" if for_contrast is None else f", or {for_contrast} for contrast"
+        text += f" Default: {shown}{other}."
     return text.replace("%", "%%")

@@ -14,9 +14,9 @@ from raywd.settings.archive import DetectSettings
 from raywd.settings.base import PathOrUri
 from raywd.store.parquet import read_table
 from raywd.text import count
+from raywd.workflows.survey import ArchiveResult, survey
 
 log = logging.getLogger(__name__)
-from raywd.workflows.survey import ArchiveResult, survey
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ from raywd.pipeline import cluster
 from raywd.results.study import Comparison, study_files, study_table
 from raywd.settings.base import PathOrUri
 from raywd.settings.search import StudySettings, studied_set
-from raywd.settings.vae import ClipSettings, TrainVaeSettings, VaeSettings
+from raywd.settings.vae import LONGEST_CLIPPED_S, ClipSettings, TrainVaeSettings, VaeSettings
 from raywd.store.layout import write_json
 from raywd.workflows.detectors import LabelledArchive, assess_on_test
 from raywd.workflows.survey import ArchiveResult
@@ -80,7 +80,7 @@ def _features(
     shared = settings.model_dump(
         include={"archive", "out", "seed", "workers", "cache_mb", *ClipSettings.model_fields}
     )
-    own = {"epochs": settings.vae_epochs, "segment": max(settings.segments)}
+    own = {"epochs": settings.vae_epochs, "segment": min(max(settings.segments), LONGEST_CLIPPED_S)}
     recordings = [each for each in labelled.found.recordings if each.file in fold.training]
     _, vae, _ = fit_vae(
         labelled.found, recordings, TrainVaeSettings.check(shared | own | wanted.model_dump())

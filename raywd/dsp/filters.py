@@ -24,15 +24,20 @@ LANES = 32
 # Time steps filtered at once: few enough that a tile stays in the L1 cache.
 TILE = 64
 _UNROLL = 4
-_ONE = np.uint64(1)
+# Not a power of two, whose lanes would all compete for one set of the cache.
+_CHUNK = 511 * LANES * TILE
 _STATES = 2 * ORDER * LANES
 
 
 def band_pass(audio: Floats, *, band: Band, rate_hz: int) -> Floats:
-    """Return `audio[WARM_UP:]` after a band-pass."""
-    filtered = np.empty(len(audio) - WARM_UP, np.float32)
-    _filter(audio, _design(band, rate_hz), filtered)
-    return filtered
+    """Return `audio[WARM_UP:]` after a band-pass. It takes over `audio`'s memory."""
+    length, design = len(audio) - WARM_UP, _design(band, rate_hz)
+    scratch = np.empty(min(length, _CHUNK), np.float32)
+    for first in range(0, length, _CHUNK):
+        filtered = scratch[: length - first]
+        _filter(audio[first : first + WARM_UP + len(filtered)], design, filtered)
+        audio[first : first + len(filtered)] = filtered
+    return audio[:length]
 
 
 def band_rms(

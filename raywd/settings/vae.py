@@ -4,12 +4,14 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from raywd.settings.archive import ScanSettings, SegmentSeconds, Window
+from raywd.settings.archive import ScanSettings, Window
 from raywd.settings.base import Settings
 from raywd.settings.labels import Words
 from raywd.settings.training import LoopSettings, PlacementSettings
 
 SPECTROGRAM_WINDOW = 32_768
+# Algorithm 1's median needs a second copy of the segment.
+LONGEST_CLIPPED_S = 600
 
 
 class VaeSettings(Settings):
@@ -60,6 +62,8 @@ def _loop_field(name: str, default: Any) -> Any:
 
 class TrainVaeSettings(VaeSettings, ClipSettings, LoopSettings, PlacementSettings, ScanSettings):
     exclude: Words = Field((), description="Deployments that the VAE must not hear.")
-    segment: SegmentSeconds = Field(240.0, description="Seconds of audio that give 10 transients.")
+    segment: float = Field(
+        240.0, ge=1, le=LONGEST_CLIPPED_S, description="Seconds of audio that give 10 transients."
+    )
     epochs: int = _loop_field("epochs", 20)
     batch_size: int = _loop_field("batch_size", 32)

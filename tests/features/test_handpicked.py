@@ -30,7 +30,7 @@ def assert_matches(actual, expected, name):
 
 @pytest.mark.parametrize("window", [512, 2048])
 @pytest.mark.parametrize("name", plain.FEATURE_SETS)
-@pytest.mark.parametrize("seconds", [1, 6.37])
+@pytest.mark.parametrize("seconds", [1, 23.37])
 def test_features_equal_the_scipy_oracle(name, window, seconds):
     audio = soundscape(seconds)
     features = feature_set(name, window)
