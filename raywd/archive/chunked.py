@@ -16,6 +16,7 @@ from raywd.archive.header import (
     Layout,
     check_format,
     cut_short_note,
+    unread_note,
 )
 from raywd.errors import DamagedAudioError
 from raywd.storage import RangedFile
@@ -85,6 +86,8 @@ def read_chunked(file: RangedFile, container: Container) -> Header | None:
         notes.append(cut_short_note(frames, claimed))
     elif frames > claimed:
         notes.append(f"wrong size in its header: all {frames:,} samples are read, not {claimed:,}")
+    if stop < file.size and bytes(file.read_at(stop, 4)) in CONTAINERS:  # Files were joined.
+        notes.append(unread_note(file.size - stop))
     # Only a name that could be an AudioMoth's is worth a request for the trailing comment.
     hexadecimal = re.fullmatch(r"[0-9A-Fa-f]{8}\.\w+", file.location.name)
     comment = found.get(b"LIST") or (bytes(file.read_at(stop, _COMMENT)) if hexadecimal else b"")

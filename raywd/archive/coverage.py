@@ -156,7 +156,7 @@ def _notes(recording: Recording) -> list[str]:
     if not recording.stretches:
         return notes
     if not recording.time_source and "time: " not in (recording.note or ""):
-        notes.append("no start time: if its name has one, give a --time-pattern like %d%m%y-%H%M")
+        notes.append("no start time: if it has one, give a --time-pattern like %d%m%y-%H%M%S")
     if (slowest := min(stretch.rate_hz for stretch in recording.stretches)) < SLOWEST_RATE_HZ:
         notes.append(f"rate too low: {slowest:,} Hz is under {SLOWEST_RATE_HZ:,}, so not scored")
     elif recording.duration_s < SHORTEST_S:

@@ -3,6 +3,7 @@
 A storage fault always raises. Only bytes that arrived and cannot be decoded come back as NaN.
 """
 
+import io
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import soundfile
 
 from raywd.archive.flac import true_length_patch
-from raywd.archive.header import Header, Layout, check_format, cut_short_note
+from raywd.archive.header import Header, Layout, check_format, cut_short_note, unread_note
 from raywd.arrays import Floats
 from raywd.errors import DamagedAudioError
 from raywd.storage import RangedFile
@@ -18,6 +19,10 @@ from raywd.storage import RangedFile
 _COUNTING_BLOCK = 1 << 14
 # A lossy decoder's output depends on what came before, so it starts this much early.
 _PRE_ROLL = 1 << 15
+_LARGEST_TRAILER = 4096
+# libsndfile stops at the length that it estimates from an MP3's size and first bit rate, if the
+# file states none. Rates differ by up to 40 times, so it is told that the file is this much larger.
+_ESTIMATE_MARGIN = 1024
 
 
 class RawSamples:
@@ -109,9 +114,11 @@ def read_by_decoding(file: RangedFile) -> Header:
     with suppress(DamagedAudioError):
         while taken := len(decoder.take(_COUNTING_BLOCK)):
             frames += taken
-    # An MP3 with no length in its header is only estimated, to within a fraction of a second.
-    short = frames < decoder.frames - decoder.samplerate and decoder.frames < 1 << 62
-    notes = [cut_short_note(frames, decoder.frames)] if short else []
+    notes = []
+    if (unread := file.size - file.tell()) > _LARGEST_TRAILER:
+        notes.append(unread_note(unread))
+    elif frames < decoder.frames < 16 * frames:
+        notes.append(cut_short_note(frames, decoder.frames))
     return Header(Layout("other", 0, decoder.channels, 0, frames), decoder.samplerate, notes)
 
 
@@ -120,12 +127,21 @@ class _GuardedFile:
 
     def __init__(self, file: RangedFile, patch: tuple[int, bytes] | None) -> None:
         self._file, self._patch = file, patch
-        self.seek, self.tell = file.seek, file.tell
+        self._is_mp3 = not patch and bytes(file.read_at(0, 3)).startswith((b"ID3", b"\xff"))
+        self.tell = file.tell
         self.error: Exception | None = None
         file.seek(0)
 
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if self._is_mp3 and whence == io.SEEK_END:
+            return self._file.seek(offset + self._file.size * _ESTIMATE_MARGIN)
+        return self._file.seek(offset, whence)
+
     def readinto(self, target: Any) -> int:
         start = self._file.tell()
+        if self._is_mp3 and start > self._file.size:  # It is looking for a tag at the end.
+            target[:] = bytes(len(target))
+            return len(target)
         try:
             count = 0 if self.error else self._file.readinto(target)
         except Exception as error:

@@ -29,6 +29,7 @@ _SYNC = re.compile(rb"\xff[\xf8\xf9]")
 _SEARCHED_TAILS = (1 << 16, 1 << 20, 1 << 24, 1 << 27)
 # More pairs of sync bytes than a real stream of that length holds.
 _MOST_CANDIDATES = 20_000
+_STRAY_BYTES = 8
 
 
 class _Frame(NamedTuple):
@@ -121,7 +122,7 @@ def _frame_at(data: bytes, position: int, block_size: int) -> _Frame | None:
     else:
         samples = 192 if size_code == 1 else 144 << size_code if size_code < 6 else 1 << size_code
     end += {12: 1, 13: 2, 14: 2}.get(rate_code, 0)
-    if _checksum(header[: end + 1], bits=8, polynomial=0x07):
+    if _checksums(header[: end + 1], 8, 0x07)[-1]:
         return None
     first = number if header[1] & 1 else number * block_size
     return _Frame(position, first, first + samples)
@@ -132,15 +133,14 @@ def _is_complete(last_frame: bytes) -> bool:
     if last_frame[-128:].startswith(b"TAG"):
         last_frame = last_frame[:-128]
     content = last_frame.partition(b"APETAGEX")[0]
-    content = content[: len(content.rstrip(b"\0")) + 2]
-    return len(content) <= 1 << 21 and _checksum(content, bits=16, polynomial=0x8005) == 0
+    length = len(content.rstrip(b"\0")) + 2
+    return length <= 1 << 21 and 0 in _checksums(content[:length], 16, 0x8005)[-_STRAY_BYTES:]
 
 
-def _checksum(data: bytes, *, bits: int, polynomial: int) -> int:
+def _checksums(data: bytes, bits: int, polynomial: int) -> list[int]:
+    """The running checksum, which is zero just after a right one."""
     table, mask, value = _checksum_table(bits, polynomial), (1 << bits) - 1, 0
-    for byte in data:
-        value = (value << 8 & mask) ^ table[value >> bits - 8 ^ byte]
-    return value
+    return [value := (value << 8 & mask) ^ table[value >> bits - 8 ^ byte] for byte in data]
 
 
 @cache

@@ -34,8 +34,7 @@ def parse_harp(chunk: bytes, layout: Layout) -> Harp:
     # Version 2, which some firmware writes as a character, adds a float for each channel.
     extra = 4 * layout.channels if version in (2, ord("2")) else 0
     first, step = _HEADER.size + extra, _ENTRY.size + extra
-    if first + n_entries * step > len(chunk):
-        raise DamagedAudioError(f"its HARP header is too short for its {n_entries:,} entries")
+    n_entries = min(n_entries, max(0, len(chunk) - first) // step)
     frame_bytes = layout.channels * (-(-layout.bits // 8) or 4)
     entries = [_entry(chunk, first + index * step, frame_bytes) for index in range(n_entries)]
     entries = [entry for entry in entries if entry.frames]

@@ -46,5 +46,9 @@ def check_format(*, channels: int, rate_hz: float, frames: int = 0) -> None:
         raise DamagedAudioError(f"it would last {days:,.0f} days (at most {LONGEST_FILE_DAYS})")
 
 
+def unread_note(n_bytes: int) -> str:
+    return f"unread data: {n_bytes:,} bytes follow the audio, and may be more of it"
+
+
 def cut_short_note(frames: int, claimed: int) -> str:
     return f"cut short: it holds {frames:,} of the {claimed:,} samples that its header claims"

@@ -1,13 +1,16 @@
 """Which files of an archive are recordings, and which deployment each belongs to."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from os.path import splitext
+from typing import NamedTuple
 
+from raywd.archive.instructions import Instructions
 from raywd.archive.timestamps import settle_repeated_hour
 from raywd.errors import UsageError
 from raywd.fingerprint import fingerprint
-from raywd.settings.archive import DeploymentSettings, RecordingSettings
+from raywd.settings.archive import DeploymentSettings
 from raywd.storage import Entry, Location, MissingError
 
 AUDIO_SUFFIXES = frozenset(
@@ -22,6 +25,12 @@ _TO_CONVERT = {
     ),
 }
 _LOG_SUFFIX = ".log.xml"
+# Hidden files, and the folders that systems keep on drives, which may hold deleted recordings.
+_PASSED_OVER = re.compile(
+    r"(?:^|/)(?:\.|"
+    r"(?:__MACOSX|lost\+found|System Volume Information|[$#]recycle(?:\.bin)?|@eaDir)(?:/|$))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(slots=True)
@@ -38,51 +47,46 @@ class Source:
     stamp: str = ""
 
 
-def list_archive(
-    archive: Location, settings: RecordingSettings, *, store: Location
-) -> list[Source]:
-    """Every recording in the archive, in order of path."""
-    root, entries = _entries(archive)
+class Listing(NamedTuple):
+    """Files that may be recordings, and the folders and links that could not be followed."""
+
+    root: Location
+    entries: list[Entry]
+    unreachable: dict[str, str]
+
+
+def list_archive(archive: Location, *, store: Location) -> Listing:
+    faults: dict[str, str] = {}
+    root, entries = archive, list(archive.walk(on_fault=faults.__setitem__))
+    if not entries and not faults:
+        try:
+            root, entries = archive.parent, [archive.stat()]
+        except MissingError:
+            raise UsageError(f"{archive}: no such file or folder, or it is empty") from None
+        if (log := archive.at(splitext(archive.uri)[0] + _LOG_SUFFIX)).exists():
+            entries.append(log.stat())
     prefix = root.uri.rstrip("/") + "/"
-    own_files = f"{store.uri}/" if store.uri.startswith(prefix) else "\0"
-    entries = [entry for entry in entries if _is_visible(entry.uri[len(prefix) :])]
+    own_files = (f"{store.uri}/",) if store.uri.startswith(prefix) else ()
+
+    def counts(uri: str) -> bool:
+        return not (_PASSED_OVER.search(uri[len(prefix) :]) or uri.startswith(own_files))
+
+    unreachable = {_printable(uri): cause for uri, cause in faults.items() if counts(uri)}
+    return Listing(root, [entry for entry in entries if counts(entry.uri)], unreachable)
+
+
+def sources_in(listing: Listing, instructions: Instructions) -> list[Source]:
+    """Every recording, in order of path."""
     logs = {
         entry.uri[: -len(_LOG_SUFFIX)]: entry
-        for entry in entries
+        for entry in listing.entries
         if entry.uri.lower().endswith(_LOG_SUFFIX)
     }
-    by_deployment: dict[str, list[Entry]] = defaultdict(list)
-    for entry in _recordings([entry for entry in entries if not entry.uri.startswith(own_files)]):
-        folder, separator, _ = _printable(entry.uri[len(prefix) :]).partition("/")
-        by_deployment[settings.deployment or (folder if separator else root.name)].append(entry)
-
-    if strangers := sorted(settings.deployments.keys() - by_deployment.keys()):
-        raise UsageError(
-            f"there are settings for deployment '{strangers[0]}', but {archive} has only: "
-            + (", ".join(sorted(by_deployment)) or "no recordings")
-        )
-    sources = [
-        source
-        for name, members in by_deployment.items()
-        for source in _sources(members, name, settings.for_deployment(name), logs)
-    ]
+    groups: dict[tuple[str, DeploymentSettings], list[Entry]] = defaultdict(list)
+    for entry in _recordings(listing.entries):
+        groups[instructions.for_file(_printable(entry.uri))].append(entry)
+    sources = [each for key, entries in groups.items() for each in _sources(entries, *key, logs)]
     return sorted(sources, key=lambda source: source.entry.uri)
-
-
-def _entries(archive: Location) -> tuple[Location, list[Entry]]:
-    """The folder that deployments are named from, and the files."""
-    if entries := list(archive.walk()):
-        return archive, entries
-    try:
-        entries = [archive.stat()]
-    except MissingError:
-        raise UsageError(f"{archive}: no such file or folder, or it is empty") from None
-    log = archive.at(splitext(archive.uri)[0] + _LOG_SUFFIX)
-    return archive.parent, [*entries, log.stat()] if log.exists() else entries
-
-
-def _is_visible(relative: str) -> bool:
-    return not (relative.startswith(".") or "/." in relative or "__MACOSX/" in relative)
 
 
 def _recordings(entries: list[Entry]) -> list[Entry]:

@@ -80,7 +80,7 @@ class SegmentReader:
             return Audio(None, 0.0, notes, health.unreadable)
         if rate_hz / 2 < needs.top_hz:
             notes.append(f"bands missing: nothing above {rate_hz / 2000:g} kHz was recorded")
-        return Audio(samples, health.live_s, notes)
+        return Audio(samples, health.effort_s, notes)
 
     def check_unchanged(self) -> None:
         """Call after reading: rows must never mix two versions of a file."""

@@ -16,6 +16,8 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _DAY = r"(?P<month>\d\d)(?P<day>\d\d)"
 _CLOCK = r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)(?!\d)"
 _UTC = r"(?P<zone>Z|_?UTC|_?GMT)(?![A-Za-z\d+-])"
+_OFFSET_HOURS = r"(?:0\d|1[0-4])"
+_OFFSET = rf"{_OFFSET_HOURS}:?(?:00|30|45)(?=[-_.])"
 # Each entry lists the readings of one shape of name, and serves only if exactly one is a time.
 _CONVENTIONS = [
     [re.compile(reading) for reading in readings]
@@ -26,11 +28,14 @@ _CONVENTIONS = [
             r"(?:(?P<iso>T)|[-_ $]{0,3})"
             r"(?P<hour>\d\d)(?P<colon>[-_.:]?)(?P<minute>\d\d)(?P=colon)(?P<second>\d\d)(?!\d)"
             r"(?:(?:\.|_(?=\d{3}Z?\.))(?P<fraction>\d{1,6})(?=[-+Z_.]))?"
-            r"(?P<zone>Z(?![a-z])|[_ ]?(?:UTC|GMT)(?:[+-]\d\d?(?::?\d\d)?(?![\dk]))?"
-            r"|(?(iso)[+-](?:0\d|1[0-4]):?(?:00|30|45)(?=[-_.])|(?!)))?"
+            r"(?:[_ ]?(?P<half>[AP]M)(?![A-Za-z]))?"
+            r"(?:(?P<zone>Z(?![a-z])|[_ ]?(?:UTC|GMT)(?:[+-]\d\d?(?::?\d\d)?(?![\dk]))?"
+            rf"|(?:\+|(?(iso)-|(?!))){_OFFSET}|(?<=:\d\d)[+-]{_OFFSET_HOURS}(?::\d\d)?(?=[-_.]))"
+            # Without the T of ISO 8601, -0700 may be an offset or may count files.
+            rf"|(?P<doubt>-(?!0000){_OFFSET}))?"
         ],
         # SoundTrap and SanctSound: a serial number, then yymmddHHMMSS.
-        [rf"(?:\.|\d_)(?P<year>\d\d){_DAY}{_CLOCK}(?:{_UTC})?"],
+        [rf"(?:\.|\d{{4}}_)(?P<year>\d\d){_DAY}{_CLOCK}(?:{_UTC})?"],
         # HARP: yymmdd_HHMMSS.
         [rf"(?<!\d)(?P<year>\d\d){_DAY}[-_T]{_CLOCK}(?![-_]\d{{6}})(?:{_UTC})?"],
         # Twelve digits anywhere else may lack the century, or the seconds.
@@ -52,7 +57,8 @@ def time_in_path(path: str, pattern: str | None) -> tuple[datetime | None, str]:
     if pattern and (match := compile_pattern(pattern).search(path, _start_of_last(path, pattern))):
         return _moment(match.groupdict()), "pattern"
     name = path.rpartition("/")[2]
-    for readings in _CONVENTIONS:
+    # Whoever gives a pattern may have day-first names, which the later conventions would misread.
+    for readings in _CONVENTIONS[: 2 if pattern else None]:
         moments = [moment for reading in readings if (moment := _first_moment(reading, name))]
         if moments:
             return moments[0] if len(moments) == 1 else None, "name"
@@ -138,6 +144,10 @@ def _moment(fields: Mapping[str, str | None]) -> datetime | None:
     year, hour, minute, second = (
         int(found.get(key, 0)) for key in ("year", "hour", "minute", "second")
     )
+    if "doubt" in found:
+        return None
+    if "half" in found and hour <= 12:
+        hour = hour % 12 + 12 * (found["half"] == "PM")
     if len(found["year"]) == 2:
         year += 2000 if year < 69 else 1900
     month = found.get("month", "1").lower()

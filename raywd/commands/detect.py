@@ -12,9 +12,11 @@ from raywd.pipeline import cluster
 from raywd.pipeline.stages.detections import DetectionStage
 from raywd.settings.archive import DetectSettings
 from raywd.settings.base import PathOrUri
+from raywd.storage import Location
 from raywd.store.parquet import read_table
 from raywd.text import count
-from raywd.workflows.survey import ArchiveResult, survey
+from raywd.workflows.archive_result import ArchiveResult
+from raywd.workflows.survey import survey
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +52,7 @@ def detect(archive: PathOrUri, out: PathOrUri, **options: Any) -> DetectResult:
     stage = DetectionStage.of(found.archive, found.store, model, segment_s)
     tally = found.map(stage, stage.inputs_for(found.recordings))
 
-    rows = read_table(tally.table.folder, ["file", "present"])
-    files = pa.array([recording.file for recording in found.recordings], pa.string())
-    verdicts = rows.filter(pc.is_in(rows["file"], files))["present"]
+    verdicts = _verdicts(tally.table.folder, [recording.file for recording in found.recordings])
     present = pc.sum(verdicts).as_py() or 0
     return DetectResult(
         output=str(tally.table.folder),
@@ -63,3 +63,13 @@ def detect(archive: PathOrUri, out: PathOrUri, **options: Any) -> DetectResult:
         segments_unscored=verdicts.null_count,
         **found.figures(tally),
     )
+
+
+def _verdicts(table: Location, files: list[str]) -> pa.ChunkedArray:
+    """Each segment's `present`. Copies of one stretch of time count once."""
+    moment = ["deployment", "start_utc", "duration_s"]
+    rows = read_table(table, ["file", "present", *moment])
+    rows = rows.filter(pc.is_in(rows["file"], pa.array(files, pa.string())))
+    timed = rows.drop_null().group_by(moment).aggregate([("present", "any")])["present_any"]
+    rest = rows.filter(pc.field("start_utc").is_null() | pc.field("present").is_null())["present"]
+    return pa.chunked_array([*timed.chunks, *rest.chunks], pa.bool_())

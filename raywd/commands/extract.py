@@ -7,7 +7,8 @@ from raywd.pipeline import cluster
 from raywd.pipeline.stages.features import FeatureStage
 from raywd.settings.archive import ExtractSettings
 from raywd.settings.base import PathOrUri
-from raywd.workflows.survey import ArchiveResult, survey
+from raywd.workflows.archive_result import ArchiveResult
+from raywd.workflows.survey import survey
 
 
 @cluster.scope()

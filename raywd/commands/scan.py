@@ -7,7 +7,8 @@ from raywd.archive.coverage import Coverage, coverage_by_deployment
 from raywd.pipeline import cluster
 from raywd.settings.archive import ScanSettings
 from raywd.settings.base import PathOrUri
-from raywd.workflows.survey import ArchiveResult, survey
+from raywd.workflows.archive_result import ArchiveResult
+from raywd.workflows.survey import survey
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,8 +18,8 @@ from raywd.settings.base import PathOrUri
 from raywd.settings.search import StudySettings, studied_set
 from raywd.settings.vae import LONGEST_CLIPPED_S, ClipSettings, TrainVaeSettings, VaeSettings
 from raywd.store.layout import write_json
+from raywd.workflows.archive_result import ArchiveResult
 from raywd.workflows.detectors import LabelledArchive, assess_on_test
-from raywd.workflows.survey import ArchiveResult
 from raywd.workflows.vaes import fit_vae
 
 log = logging.getLogger(__name__)

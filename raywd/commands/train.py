@@ -14,8 +14,9 @@ from raywd.models.folder import DetectorCard
 from raywd.pipeline import cluster
 from raywd.settings.base import PathOrUri
 from raywd.settings.training import FINE_TUNING_RECIPE, TrainSettings
+from raywd.workflows.archive_result import ArchiveResult
 from raywd.workflows.detectors import LabelledArchive, assess_on_test
-from raywd.workflows.survey import ArchiveResult
+from raywd.workflows.vaes import files_heard
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ class TrainResult(ArchiveResult):
     best_epoch: int
     validation: Assessment
     held_out: Assessment | None
+    files_heard_by_vae: int
     labels: dict[str, Any]
 
     def describe(self) -> str:
@@ -44,6 +46,10 @@ class TrainResult(ArchiveResult):
         lines.append(self.validation.describe())
         if self.held_out:
             lines += ["Each deployment, by a model trained without it:", self.held_out.describe()]
+        if self.files_heard_by_vae:
+            lines.append(
+                f"The VAE was trained on {self.files_heard_by_vae:,} of those files, unlabelled"
+            )
         return "\n".join([*lines, super().describe()])
 
 
@@ -67,8 +73,11 @@ def train(archive: PathOrUri, out: PathOrUri, labels: PathOrUri, **options: Any)
                 for fold in folds
             ]
         )
-    folder, model = data.train(data.labelled.fold(), workers=settings.workers, parent=parent)
+    fold = data.labelled.fold()
+    folder, model = data.train(fold, workers=settings.workers, parent=parent)
     mark_latest(data.found.store, folder)
+    judged = data.labelled.labelled_files if held_out else fold.validation
+    heard = files_heard(model.encoder, data.found.recordings) if model.encoder else set()
     validation = TypeAdapter(Assessment).validate_python(model.card.validation)
     return TrainResult(
         output=str(folder),
@@ -78,6 +87,7 @@ def train(archive: PathOrUri, out: PathOrUri, labels: PathOrUri, **options: Any)
         best_epoch=model.card.training["best_epoch"],
         validation=validation,
         held_out=held_out,
+        files_heard_by_vae=len(heard & judged),
         labels=data.labelled.labelling.summary(),
         **data.found.figures(data.tally),
     )

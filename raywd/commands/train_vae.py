@@ -7,7 +7,8 @@ from raywd.errors import UsageError
 from raywd.pipeline import cluster
 from raywd.settings.base import PathOrUri
 from raywd.settings.vae import TrainVaeSettings
-from raywd.workflows.survey import ArchiveResult, survey
+from raywd.workflows.archive_result import ArchiveResult
+from raywd.workflows.survey import survey
 from raywd.workflows.vaes import PICTURE, fit_vae
 
 

@@ -23,9 +23,9 @@ from raywd.settings.training import LoopSettings
 from raywd.store.layout import LEADERBOARD, SWEEPS, write_json
 from raywd.store.lease import Lease
 from raywd.text import count, table
+from raywd.workflows.archive_result import ArchiveResult
 from raywd.workflows.detectors import LabelledArchive, assess_on_test
 from raywd.workflows.documents import read_settings_file
-from raywd.workflows.survey import ArchiveResult
 from raywd.workflows.sweep import Trials, Verdicts
 from raywd.workflows.vaes import files_heard
 
@@ -38,7 +38,7 @@ _LEADERS_SHOWN = 10
 class TuneResult(ArchiveResult):
     """`output` is the best model. The figures are from the test split, which the search never saw.
 
-    `trials_run` ended in this run. `test_files_heard` were among those that trained the best
+    `trials_run` ended in this run. `files_heard_by_vae` counts test files that trained the best
     model's VAE. `leaderboard` has every trial that is over, the best first.
     """
 
@@ -48,7 +48,7 @@ class TuneResult(ArchiveResult):
     fpr: float | None
     precision: float | None
     test: Assessment
-    test_files_heard: int
+    files_heard_by_vae: int
     trials: int
     trials_run: int
     trials_left: int
@@ -73,9 +73,9 @@ class TuneResult(ArchiveResult):
             "The best model on the test split:",
             self.test.describe(),
         ]
-        if self.test_files_heard:
+        if self.files_heard_by_vae:
             lines.append(
-                f"Its VAE was trained on {self.test_files_heard:,} of the test files, unlabelled"
+                f"Its VAE was trained on {self.files_heard_by_vae:,} of the test files, unlabelled"
             )
         if self.trials_left:
             lines.append(
@@ -131,7 +131,7 @@ def tune(archive: PathOrUri, out: PathOrUri, labels: PathOrUri, **options: Any) 
         output=str(model_folder),
         **{name: getattr(test, name) for name in FIGURES},
         test=test,
-        test_files_heard=len(heard & fold.test),
+        files_heard_by_vae=len(heard & fold.test),
         trials=len(named),
         trials_run=len(verdicts) - over_before,
         trials_left=len(named) - len(verdicts),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
@@ -75,9 +76,14 @@ def _files(examples: Sequence[Example], files: Sequence[str]) -> frozenset[str]:
 
 
 def _by_file(examples: Sequence[Example], files: Sequence[str]) -> list[Example]:
-    """The examples with no group but their file, or the files that one weak label joins."""
+    """The examples with no group but their recording, or those that one weak label joins."""
     numbers = np.unique(files, return_inverse=True)[1]
-    links = numbers[[(each.rows[0], row) for each in examples for row in each.rows],]
+    pairs = [(each.rows[0], row) for each in examples for row in each.rows]
+    copies: dict[tuple[str, str], int] = {}
+    for each in examples:
+        recording = each.deployment, PurePosixPath(files[each.rows[0]]).stem
+        pairs.append((each.rows[0], copies.setdefault(recording, each.rows[0])))
+    links = numbers[np.array(pairs, int).reshape(-1, 2)]
     graph = coo_array((np.ones(len(links)), tuple(links.T)), shape=(numbers.max() + 1,) * 2)
     joined = connected_components(graph, directed=False)[1]
     return [

@@ -31,11 +31,6 @@ class LabelledSegments:
         return cls(segments, label_segments(labels, segments), settings)
 
     @cached_property
-    def examples(self) -> list[Example]:
-        everything = self.labelling.examples
-        return balance(everything, seed=self.settings.seed) if self.settings.balance else everything
-
-    @cached_property
     def _files(self) -> list[str]:
         return self.segments["file"].tolist()
 
@@ -47,7 +42,7 @@ class LabelledSegments:
         settings = self.settings
         try:
             return one_fold(
-                self.examples,
+                self.labelling.examples,
                 self._files,
                 settings.split,
                 validation=settings.validation,
@@ -60,13 +55,14 @@ class LabelledSegments:
     def deployment_folds(self) -> list[Fold]:
         settings = self.settings
         return leave_one_deployment_out(
-            self.examples, self._files, validation=settings.validation, seed=settings.seed
+            self.labelling.examples, self._files, validation=settings.validation, seed=settings.seed
         )
 
     def examples_in(self, files: Collection[str]) -> list[Example]:
-        return [
-            each for each in self.examples if all(self._files[row] in files for row in each.rows)
-        ]
+        """Each side is balanced by itself, so that a fold suits segments of any length."""
+        everything = self.labelling.examples
+        own = [each for each in everything if all(self._files[row] in files for row in each.rows)]
+        return balance(own, seed=self.settings.seed) if self.settings.balance else own
 
     def bags_in(self, files: Collection[str]) -> list[Bag]:
         places = list(map(Place, *(self.segments[name].tolist() for name in Place._fields)))

@@ -36,6 +36,8 @@ class Tally:
     failed: dict[str, str] = field(default_factory=dict)
     left: dict[str, str] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
+    # Files in the table that are not among the inputs.
+    others: set[str] = field(default_factory=set)
     pruned: int = 0
     audio_s: float = 0.0
 
@@ -140,6 +142,7 @@ def _count(
     recorded: dict[str, list[Done]],
     tally: Tally,
 ) -> None:
+    tally.others = recorded.keys() - {each.file for each in inputs}
     for each in inputs:
         if each.file in tally.left:
             continue

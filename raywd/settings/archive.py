@@ -11,7 +11,10 @@ from raywd.settings.times import compile_pattern, parse_moment, parse_zone
 # An hour at 48 kHz is 0.7 GB, which is as much as a worker should hold.
 LONGEST_SEGMENT_S = 3600
 SegmentSeconds = Annotated[float, Field(ge=1, le=LONGEST_SEGMENT_S)]
-Window = Annotated[Literal[512, 2048], BeforeValidator(int)]
+Window = Annotated[
+    Literal[512, 2048],
+    BeforeValidator(lambda value: int(str(value)) if str(value).isdecimal() else value),
+]
 
 
 class DeploymentSettings(Settings):
@@ -80,11 +83,6 @@ class RecordingSettings(DeploymentSettings):
     deployments: dict[str, DeploymentSettings] = Field(
         {}, description="Settings of single deployments, which overrule the general ones."
     )
-
-    def for_deployment(self, name: str) -> DeploymentSettings:
-        general = DeploymentSettings.taken_from(self).model_dump()
-        own = self.deployments.get(name, DeploymentSettings()).model_dump(exclude_unset=True)
-        return DeploymentSettings.check(general | own)
 
 
 class ScanSettings(RecordingSettings):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from raywd.errors import UsageError
+from raywd.settings.archive import RecordingSettings
 from raywd.settings.commands import COMMANDS
 
 # What a step's result gives to later steps, unless the job says otherwise.
@@ -33,6 +34,7 @@ def parse_job(document: Mapping[str, Any], overrides: Mapping[str, Any]) -> list
     if not isinstance(listed, list) or not listed:
         raise UsageError("a job file needs `steps:`, a list of commands such as `- extract`")
     steps, inputs = [], dict[str, str]()
+    said: dict[str, dict[str, Any]] = {}
     unused = {*shared, *overrides}
     for number, entry in enumerate(listed, 1):
         command, own = _command(entry, number)
@@ -42,6 +44,10 @@ def parse_job(document: Mapping[str, Any], overrides: Mapping[str, Any]) -> list
         if command == "simulate":  # Its folder is not the store, and its deployments are a number.
             fields = {name: fields[name] for name in fields.keys() & {"seed"}}
         options = _within(general, fields) | own | _within(overrides, fields)
+        if "archive" in fields:  # What one step says about an archive holds for the next.
+            known = said.setdefault(str(options.get("archive")), {})
+            known |= _within(own, RecordingSettings.model_fields)
+            options |= known | _within(overrides, fields)
         step = Step(command, options)
         try:
             COMMANDS[command].settings.check(step.with_inputs(inputs))

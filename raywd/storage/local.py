@@ -3,16 +3,14 @@
 import os
 import stat
 import uuid
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from raywd.errors import StorageError
 from raywd.storage.location import Entry, Location, MissingError
-
-# Folders that operating systems keep on external drives: unreadable, or full of deleted files.
-_SYSTEM_FOLDERS = {"lost+found", "system volume information", "$recycle.bin", "@eadir", "#recycle"}
 
 
 @dataclass(frozen=True)
@@ -24,26 +22,36 @@ class LocalPath(Location):
             raise MissingError(f"{self}: not a file")
         return Entry(self.uri, status.st_size, str(status.st_mtime_ns), status.st_mtime)
 
-    def walk(self) -> Iterator[Entry]:
-        """Links are followed, each folder once. Hidden and system folders are passed over."""
+    def walk(self, on_fault: Callable[[str, str], None] | None = None) -> Iterator[Entry]:
+        """Links are followed, each folder once. Hidden folders are passed over."""
         seen: set[str] = set()
-        folders = [self]
-        while folders:
-            folder = folders.pop()
-            if (real := os.path.realpath(folder.uri)) in seen:
-                continue
-            seen.add(real)
-            children: list[os.DirEntry[str]] = []
-            # A folder that cannot be listed raises: its files must not seem to have left.
-            with suppress(MissingError), folder._errors(), os.scandir(folder.uri) as listing:
-                children = sorted(listing, key=lambda child: child.name, reverse=True)
-            for child in children:
-                if not child.is_dir():
-                    with suppress(MissingError):
-                        yield self.at(child.path).stat()
-                elif not child.name.startswith(".") and child.name.lower() not in _SYSTEM_FOLDERS:
+        paths = deque([self])
+        while paths:
+            path = paths.popleft()
+            try:
+                if not os.path.isdir(path.uri):
+                    yield from [path.stat()] if path is not self else []
+                elif (real := os.path.realpath(path.uri)) not in seen:
+                    seen.add(real)
+                    own, linked = path._children()
                     # Links come last, so that a folder is known by its own name.
-                    folders.insert(0 if child.is_symlink() else len(folders), self.at(child.path))
+                    paths.extendleft(own)
+                    paths.extend(linked)
+            except StorageError as error:
+                if isinstance(error, MissingError) and not os.path.islink(path.uri):
+                    continue  # It was deleted meanwhile.
+                if on_fault is None:
+                    raise
+                on_fault(path.uri, str(error).removeprefix(f"{path}: "))
+
+    def _children(self) -> tuple[list["LocalPath"], list["LocalPath"]]:
+        """What is in this folder: first all but the links, then those."""
+        children: tuple[list[LocalPath], list[LocalPath]] = ([], [])
+        with self._errors(), os.scandir(self.uri) as listing:
+            for child in sorted(listing, key=lambda child: child.name):
+                if not (child.name.startswith(".") and os.path.isdir(child.path)):
+                    children[child.is_symlink()].append(LocalPath(child.path))
+        return children
 
     def read(self) -> bytes:
         with self._errors():

@@ -1,7 +1,7 @@
 """The interface that disks and object stores share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -78,8 +78,12 @@ class Location(ABC):
         """Describe this file. A folder is a `MissingError`."""
 
     @abstractmethod
-    def walk(self) -> Iterator[Entry]:
-        """Every file below this folder, in no set order. A missing folder is empty."""
+    def walk(self, on_fault: Callable[[str, str], None] | None = None) -> Iterator[Entry]:
+        """Every file below this folder, in no set order. A missing folder is empty.
+
+        `on_fault` is told of each folder or link that cannot be followed, and why. Without it,
+        that is an error.
+        """
 
     @abstractmethod
     def read(self) -> bytes:

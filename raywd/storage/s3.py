@@ -34,7 +34,7 @@ class S3Path(Location):
             self.uri, head["ContentLength"], head["ETag"], head["LastModified"].timestamp()
         )
 
-    def walk(self) -> Iterator[Entry]:
+    def walk(self, on_fault: Callable[[str, str], None] | None = None) -> Iterator[Entry]:
         bucket, key = self._address.values()
         query = {"Bucket": bucket, "Prefix": f"{key}/" if key else ""}
         while True:

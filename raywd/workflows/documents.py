@@ -40,6 +40,8 @@ def read_settings_file(path: PathOrUri) -> dict[str, Any]:
         raise UsageError(str(error)) from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UsageError(f"{path}{line}: {error.problem}") from None
+        raise UsageError(
+            f"{path}{line}: {error.problem} (YAML is indented with plain spaces)"
+        ) from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"{path} is not YAML in UTF-8: {' '.join(str(error).split())}") from None

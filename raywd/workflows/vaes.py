@@ -14,7 +14,6 @@ from raywd.learning.checkpoint import Checkpoint
 from raywd.models.folder import SavedVae
 from raywd.pipeline.mapping import Tally
 from raywd.pipeline.stages.clips import ClipStage
-from raywd.results.reconstructions import draw_reconstructions
 from raywd.settings.training import LoopSettings
 from raywd.settings.vae import ImpulseSettings, TrainVaeSettings, VaeSettings
 from raywd.storage import Location
@@ -50,6 +49,8 @@ def fit_vae(
     }
 
     def finish(trained: Checkpoint, folder: Location) -> SavedVae:
+        from raywd.results.reconstructions import draw_reconstructions  # matplotlib loads slowly.
+
         figures, inputs, outputs = objective.inspect(trained.best)
         (folder / PICTURE).write(draw_reconstructions(inputs, outputs, shape.input))
         heard = defaultdict(list)

@@ -138,7 +138,7 @@ def test_a_file_cut_short_gives_its_readable_part(tmp_path, suffix, share):
     assert read_header(opened(path)).notes[0].startswith("cut short")
 
 
-@pytest.mark.parametrize("padding", [b"", bytes(200_000), b"TAG" + b"t" * 125])
+@pytest.mark.parametrize("padding", [b"", b"\n", bytes(200_000), b"TAG" + b"t" * 125])
 @pytest.mark.parametrize("claimed", [0, 1_000, 144_001])
 @pytest.mark.parametrize("tag", [b"", b"ID3\3\0\0\0\0\0\4abcd"])
 def test_a_flac_of_unknown_or_wrong_length(tmp_path, claimed, padding, tag):
@@ -200,3 +200,24 @@ def test_real_files_equal_libsndfile(shared):
     for path in paths:
         expected = soundfile.read(path, dtype="float32", always_2d=True)[0][:, 0]
         np.testing.assert_allclose(samples(path), expected, atol=1e-6, err_msg=path.name)
+
+
+def test_an_mp3_that_does_not_state_its_length_is_read_to_its_end(tmp_path):
+    path = write(
+        tmp_path / "a.mp3", np.r_[noise(1) * 9, np.zeros(144_000)], bitrate_mode="VARIABLE"
+    )
+    data = path.read_bytes()
+    path.write_bytes(data[data.index(b"\xff\xfb", data.index(b"Xing") + 160) :])
+    assert len(samples(path)) / 48_000 == pytest.approx(4, abs=0.1)
+    assert read_header(opened(path)).notes == []
+
+
+def test_audio_that_cannot_be_reached_is_not_dropped_without_a_word(tmp_path):
+    paths = [write(tmp_path / name) for name in ("joined.wav", "joined.mp3")]
+    for path in paths:
+        path.write_bytes(path.read_bytes() * 2)
+    paths.append(write(tmp_path / "power loss.wav", subtype="ULAW"))
+    head, _, rest = paths[-1].read_bytes().partition(b"data")
+    paths[-1].write_bytes(head + b"data" + struct.pack("<I", 10_000) + rest[4:])
+    for path in paths:
+        assert read_header(opened(path)).notes[0].startswith("unread data"), path.name

@@ -79,6 +79,8 @@ def test_audio_that_cannot_be_analysed_keeps_its_row_and_is_never_absence(archiv
     write(archive / "silent.wav", np.zeros(96_000))
     write(archive / "stuck.flac", np.full(96_000, 0.25))
     write(archive / "toggling.wav", np.tile([0, 1, -1], 32_000).astype(np.int16))
+    write(archive / "toggling24.wav", np.tile([0, 1, -1], 32_000) / 32_768, subtype="PCM_24")
+    write(archive / "pop.wav", np.r_[np.full(20, 0.5), np.zeros(960_000)])
     write(archive / "live.wav", seconds=1, rate=16_000)
     table = rows(raywd.detect(archive, store, model=trained.output)).set_index("name")
     assert table["note"].str.partition(":")[0].to_dict() == {
@@ -88,6 +90,8 @@ def test_audio_that_cannot_be_analysed_keeps_its_row_and_is_never_absence(archiv
         "slow.wav": "rate too low",
         "stuck.flac": "dead channel",
         "toggling.wav": "dead channel",
+        "toggling24.wav": "dead channel",
+        "pop.wav": "dead channel",
     }
     unscored = table.drop("live.wav")
     assert unscored[["score", "present"]].isna().all(axis=None) and not unscored["effort_s"].any()
@@ -169,3 +173,33 @@ def test_linked_folders_are_read_once_and_a_store_may_lie_in_the_archive(tmp_pat
         "linked",
         "site",
     ]
+
+
+def test_a_dropout_in_audio_with_an_offset_is_no_click_and_no_effort(archive, store):
+    audio = noise(5) + 0.3
+    audio[:4_800] = audio[100_000:109_600] = 0
+    write(archive / "a.wav", audio)
+    row = rms(archive, store, "rms1").iloc[0]
+    assert row.effort_s == pytest.approx(4.7) and row.note == "partly silent: no signal for 0.3 s"
+    assert row.features.max() < 1.3 * np.median(row.features)
+
+
+def test_a_link_to_an_unmounted_drive_is_named_and_its_rows_are_not_pruned(
+    tmp_path, archive, store
+):
+    write(archive / "a.wav")
+    write(archive / "$RECYCLE.BIN" / "deleted.wav")
+    (archive / "site").symlink_to(write(tmp_path / "drive" / "b.wav").parent)
+    raywd.extract(archive, store)
+    (tmp_path / "drive").rename(tmp_path / "unplugged")
+    (archive / "loop").symlink_to(archive / "loop")
+    result = raywd.extract(archive, store, prune=True)
+    assert list(result.left) == [str(archive / "loop"), str(archive / "site")]
+    assert result.exit_code == 1 and rows(result)["name"].tolist() == ["a.wav", "b.wav"]
+
+
+def test_copies_of_a_recording_count_once_in_detects_summary(archive, store, trained):
+    for name in ("20210610_120000.wav", "20210610_120000.flac", "x.wav", "y.wav"):
+        write(archive / name)
+    result = raywd.detect(archive, store, model=trained.output)
+    assert result.segments_present + result.segments_absent == 3 and len(rows(result)) == 4

@@ -47,7 +47,12 @@ def touch(archive, *names):
         ("SanctSound_CI01_01_671379494_20181031T220000Z.flac", "2018-10-31T22:00:00+00:00"),
         ("channelA_2021-10-11_13-11-09.wav", "2021-10-11T13:11:09"),
         ("20200410_153000.WAV", "2020-04-10T15:30:00"),
-        ("20200410_153000-0100.wav", "2020-04-10T15:30:00"),
+        ("20200410_153000-0017.wav", "2020-04-10T15:30:00"),
+        ("20200410_153000-0700.wav", None),
+        ("20200410_153000+0200.wav", "2020-04-10T15:30:00+02:00"),
+        ("2020-04-10T15:30:00-07.wav", "2020-04-10T15:30:00-07:00"),
+        ("2020-04-10_03-30-00PM.wav", "2020-04-10T15:30:00"),
+        ("site1_201106100336.wav", None),
         ("20200410T153000-0500.wav", "2020-04-10T15:30:00-05:00"),
         ("buoy 2020-04-10 15.30.00 UTC.wav", "2020-04-10T15:30:00+00:00"),
         ("20200410153000.wav", "2020-04-10T15:30:00"),
@@ -74,6 +79,8 @@ def test_file_name_conventions(name, expected):
         ("%Y_%j_%H%M%S.%f%z", "2021_161_033655.25+0200.wav", "2021-06-10T03:36:55.250000+02:00"),
         ("(%s)", "a(1623296215).wav", "2021-06-10T03:36:55+00:00"),
         ("%Y%m%d%H%M%S", "231103129999.wav", None),
+        ("%d%m%y-%H%M", "100621-033655.wav", None),
+        ("%d%m%y-%H%M", "20210610_033655.wav", "2021-06-10T03:36:55"),
     ],
 )
 def test_a_users_own_pattern(pattern, path, expected):
@@ -244,3 +251,17 @@ def test_a_store_remembers_an_archives_zone(archive, store):
     assert starts(raywd.extract(archive, store)) == {"20210610_120000.wav": "2021-06-10T10:00:00"}
     forgotten = raywd.extract(archive, store, remember=False)
     assert starts(forgotten) == {"20210610_120000.wav": "2021-06-10T12:00:00"}
+
+
+def test_a_call_on_part_of_an_archive_or_on_all_of_it_undoes_nothing(archive, store):
+    north = write(archive / "north" / "june" / "n_20210610_120000.wav")
+    write(archive / "south" / "s_20210610_120000.wav")
+    raywd.scan(archive / "south", store, timezone="UTC+1")
+    first = raywd.extract(archive, store, deployments={"north": {"timezone": "UTC+2"}})
+    assert list(starts(first).values()) == ["2021-06-10T10:00:00", "2021-06-10T11:00:00"]
+    for part in (north, north.parent, archive / "north", archive):
+        assert raywd.extract(part, store).files_done == 0
+    overruled = raywd.extract(archive, store, timezone="UTC-8")
+    assert set(starts(overruled).values()) == {"2021-06-10T20:00:00"}
+    shutil.rmtree(archive / "north")
+    assert raywd.extract(archive, store).files_elsewhere == 1

@@ -67,6 +67,7 @@ steps: [extract]
         ("epochs: 3\nsteps: [scan]", "unknown setting 'epochs'"),
         ("steps: [scan, train]", "'labels' is required"),
         ("steps: [scan, dance]", "'dance' is not one of"),
+        ("window:\nsteps: [extract]", "512 or 2048"),
         ("window: 1000\nsteps: [extract]", "512 or 2048"),
         ("timezone: CET\nsteps: [scan]", "Europe/Madrid"),
         ("deployments: {a: {zone: UTC}}\nsteps: [scan]", "deployments.a.zone"),
@@ -81,3 +82,9 @@ def test_a_wrong_job_is_refused_before_anything_runs(job, archive, store, text, 
     with pytest.raises(raywd.UsageError, match=cause):
         job(f"archive: archive\nout: store\n{text}")
     assert not store.exists()
+
+
+def test_what_one_step_says_about_the_archive_holds_for_the_next(job, archive):
+    write(archive / "20210610_120000.wav")
+    result = job("archive: archive\nout: store\nsteps: [{scan: {timezone: UTC+2}}, extract]")
+    assert rows(result)["start_utc"][0].hour == 10

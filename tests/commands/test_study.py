@@ -74,3 +74,12 @@ def test_the_study_job_covers_table_4():
 )
 def test_every_shipped_job_is_valid(job):
     assert parse_job(read_settings_file(job), {})
+
+
+def test_balanced_sides_stay_balanced_at_every_length(tmp_path, store, small_network):
+    audio = raywd.simulate(tmp_path / "audio", deployments=1, files=40, duration=4, present=0.2)
+    options = {"feature_sets": "rms1-2048", "segments": [1, 4], "balance": True, "epochs": 1}
+    result = raywd.study(audio.archive, store, audio.labels, **options, **small_network)
+    assert [(each.test.positives, each.test.negatives) for each in result.comparisons] == [
+        (2, 2)
+    ] * 2

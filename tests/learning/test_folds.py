@@ -8,7 +8,7 @@ from raywd.learning.folds import leave_one_deployment_out, one_fold
 
 # Four deployments of five groups of four files. Each file has two segments.
 FILES = [
-    f"{site}/{group}/{file}"
+    f"{site}/{group}/{group}{file}"
     for site in "abcd"
     for group in range(5)
     for file in range(4)
@@ -52,6 +52,6 @@ def test_each_deployment_is_left_out_once_with_any_group_that_reaches_into_it():
     folds = leave_one_deployment_out(straddling, FILES, validation=0.2, seed=0)
     assert [{file[0] for file in fold.test} for fold in folds] == [{name} for name in "abcd"]
     assert all(shared(fold, 1)[1:] == [False, False] for fold in folds)
-    assert "a/0/0" not in folds[1].training | folds[1].validation
+    assert "a/0/00" not in folds[1].training | folds[1].validation
     with pytest.raises(raywd.UsageError, match="two deployments"):
         leave_one_deployment_out(EXAMPLES[:30], FILES, validation=0.2, seed=0)
