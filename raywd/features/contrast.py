@@ -25,6 +25,8 @@ BACKGROUND_WINDOWS = 96
 EMPTY_BAND = 10**-5.5
 # Keeps ratios finite where sounds are set in digital silence, as a share of the mean energy.
 SILENCE = 1e-8
+# The filters' own rounding noise stays under this share of the input's power, low sounds and all.
+ROUNDING = 1e-10
 # The share of the Nyquist frequency that an anti-alias filter leaves.
 USABLE = 0.9
 
@@ -96,6 +98,7 @@ def _measure(audio: Floats, bands: list[tuple[float, float]], ratios: Floats) ->
     energy = np.einsum("bwt->bw", tiles) / np.float32(tiles.shape[-1])
     background = running_background(energy, block=BACKGROUND_WINDOWS)
     background += EMPTY_BAND * background.max(axis=0) + SILENCE * energy.mean()
+    background += ROUNDING * (np.linalg.norm(audio) / loudest) ** 2 / len(audio)
     ratios[: len(bands)] = energy / background
     weights = _WEIGHTS[: len(bands), None] / max(_WEIGHTS[: len(bands)].sum(), 1)
     envelope = np.einsum("bwt,bw->wt", tiles, weights / background)

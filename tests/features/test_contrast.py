@@ -54,6 +54,7 @@ def plain_levels(audio, window, n_bands):
         ]
     )
     background += 10**-5.5 * background.max(axis=0) + 1e-8 * energy.mean()
+    background += 1e-10 * np.mean(audio[: MARGIN + length] ** 2)
     fine = power.reshape(n_bands, -1, 64).mean(axis=2) / background.repeat(8, axis=1)
     envelope = np.average(fine[1:], axis=0, weights=np.diff(EDGES)[1:n_bands])
     peaks = envelope.reshape(-1, 8).argmax(axis=1) + 8 * np.arange(steps)
@@ -110,6 +111,11 @@ def test_equals_the_plain_computation(window, seconds, rate_hz, n_bands):
 def test_gain_changes_nothing(gain):
     audio = with_clicks(noise(5), np.arange(0.2, 5, 0.6))
     np.testing.assert_allclose(contrast(audio * gain), contrast(audio), atol=2e-3)
+
+
+def test_rounding_noise_above_a_low_sound_is_not_taken_for_sound():
+    hum = np.sin(2 * np.pi * 20 * np.arange(MARGIN + 3 * RATE) / RATE)
+    assert contrast(hum).max() < 0.1
 
 
 def test_the_recorders_response_barely_changes_a_clicks_contrast():
