@@ -27,6 +27,8 @@ class Catalogue:
         self.time_s = since_1970.dt.total_seconds().to_numpy(np.float64)[self.rows]
         self.analysed = segments["analysed"].to_numpy(bool)[self.rows]
         self.file_deployment = self.deployment[np.searchsorted(self.file, np.arange(len(files)))]
+        self.file_end_s = np.zeros(len(files))
+        np.maximum.at(self.file_end_s, self.file, self.offset_s + self.duration_s)
         root = self.files[0][: self.files[0].rfind("/") + 1] if self.files else ""
         while root and not self.files[-1].startswith(root):
             root = root[: root.rfind("/", 0, -1) + 1]

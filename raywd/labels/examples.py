@@ -14,11 +14,13 @@ import pandas as pd
 
 from raywd.errors import UsageError
 from raywd.labels.catalogue import Catalogue
+from raywd.labels.copies import originals
 from raywd.labels.grouping import sources_of
 from raywd.labels.label import Label, Labels, Verdict
 from raywd.labels.labelling import Example, Labelling
-from raywd.labels.overlaps import Doubles, Flags, Indices, Spans, covered_s, intersect
+from raywd.labels.overlaps import Flags, Spans, covered_s, intersect, rounding_s
 from raywd.labels.placing import place
+from raywd.labels.reviewing import presumed_reviewed
 
 Bag = tuple[int, ...]
 
@@ -30,6 +32,9 @@ def label_segments(labels: Labels, segments: pd.DataFrame) -> Labelling:
     """
     items, notes, catalogue = labels.items, list(labels.notes), Catalogue(segments)
     pieces = place(items, catalogue, notes)
+    stand_in = originals(items, pieces, catalogue)
+    original = stand_in == np.arange(len(catalogue))
+    pieces = pieces._replace(timeline=stand_in[pieces.timeline])
     verdict = np.array([label.verdict for label in items], np.int8)[pieces.owner]
     length_s = np.array([label.end_s - label.start_s for label in items])[pieces.owner]
 
@@ -38,9 +43,9 @@ def label_segments(labels: Labels, segments: pd.DataFrame) -> Labelling:
 
     piece_s = pieces.end_s - pieces.start_s
     shorter_s = np.minimum(length_s, catalogue.duration_s[pieces.timeline])
-    rounding_s = _rounding_s(shorter_s)
-    touching = piece_s > rounding_s
-    cores = pieces._replace(start_s=pieces.start_s + rounding_s, end_s=pieces.end_s - rounding_s)
+    slack_s = rounding_s(shorter_s)
+    touching = piece_s > slack_s
+    cores = pieces._replace(start_s=pieces.start_s + slack_s, end_s=pieces.end_s - slack_s)
     _require_no_conflict(items, cores, verdict)
     inside = (verdict == Verdict.PRESENT) & (piece_s >= shorter_s * 0.499)
     positives = _positives(items, pieces.take(inside), catalogue)
@@ -49,10 +54,14 @@ def label_segments(labels: Labels, segments: pd.DataFrame) -> Labelling:
 
     clearing = verdict >= Verdict.ABSENT
     labelled = holding(touching)
-    reviewed = _reviewed(pieces.take(clearing), labelled, catalogue, labels.settings.reviewed)
-    unlabelled = ~labelled & ~reviewed
+    missing_s = catalogue.duration_s - covered_s(pieces.take(clearing), len(catalogue))
+    reviewed = (missing_s <= rounding_s(catalogue.duration_s)) | presumed_reviewed(
+        items, pieces.take(touching), original, catalogue, labels.settings.reviewed
+    )
+    unlabelled = (~labelled & ~reviewed)[stand_in]
     negative, left_out = ~positive & ~unlabelled, {}
     for reason, affected in {
+        "copies of other segments": ~original,
         "not analysed": ~catalogue.analysed,
         "most of their positive label's audio was not analysed": holding(inside),
         "labelled possible, unknown or not at all": holding(touching & (verdict == Verdict.UNSURE)),
@@ -75,11 +84,6 @@ def label_segments(labels: Labels, segments: pd.DataFrame) -> Labelling:
         left_out=left_out,
         notes=notes,
     )
-
-
-def _rounding_s(length_s: Doubles) -> Doubles:
-    """The overlap or shortfall that comes of writing times in whole seconds."""
-    return np.minimum(1.0, length_s / 20)
 
 
 def _require_no_conflict(labels: Sequence[Label], cores: Spans, verdict: np.ndarray) -> None:
@@ -111,14 +115,6 @@ def _positives(labels: Sequence[Label], inside: Spans, catalogue: Catalogue) -> 
         if 2 * catalogue.duration_s[heard].sum() >= catalogue.duration_s[bag].sum():
             kept.add(tuple(heard.tolist()))
     return kept
-
-
-def _reviewed(clearing: Spans, labelled: Flags, catalogue: Catalogue, extent: str) -> Flags:
-    units: dict[str, Indices] = {"files": catalogue.file, "deployments": catalogue.deployment}
-    if extent in units:
-        return np.isin(units[extent], units[extent][labelled])
-    missing_s = catalogue.duration_s - covered_s(clearing, len(catalogue))
-    return missing_s <= _rounding_s(catalogue.duration_s)
 
 
 def _examples(

@@ -6,13 +6,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from raywd.errors import UsageError
+from raywd.labels.columns import unit_s
 from raywd.labels.label import FOREVER_S
 from raywd.labels.moments import is_clock, possible_orders, read_moment, split_moment
 from raywd.labels.numbers import is_number
 from raywd.labels.tables import Table
 from raywd.labels.words import words_of
+from raywd.labels.zones import read_zones
 from raywd.settings.labels import LabelSettings
-from raywd.settings.times import parse_zone
 
 # A point label is given a length, so that it lies in exactly one segment.
 _INSTANT_S = 1e-3
@@ -20,6 +21,8 @@ _DAY_S = 86_400
 _ELAPSED = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:[.,]\d{1,9})?)")
 _UNIT = re.compile(r" ?(s|secs?|seconds)$")
 _STAMP = re.compile(r"\d{8}([ ]?\d{6})?")
+_BOUNDS = re.compile(r"start|begin|onset|offset|\b(t?end|endtime|stop)")
+_TOOK_UTC = "Took times with no zone for UTC; if they are not, give --label-timezone"
 
 Times = list[float | None]
 
@@ -37,12 +40,14 @@ def read_extents(table: Table, files: list[str], settings: LabelSettings) -> lis
     has_end = any(end_texts) or any(table.texts("duration")) or settings.label_duration
     # Beside one row for each file, a date with no end only says when the file was recorded.
     per_file = all(files) and not has_end and len(set(files)) == len(files)
-    if per_file and (utc or not any(map(_is_seconds, given))):
+    untimed = all(files) and not given and not any(end_texts) and not any(table.texts("duration"))
+    if untimed or (per_file and (utc or not any(map(_is_seconds, given)))):
+        _require_no_unread_bounds(table)
         return [Extent()] * len(files)
     if utc:
         starts, ends = _moments(table, start_texts, end_texts, settings)
     else:
-        starts, ends = (read_seconds(table, texts) for texts in (start_texts, end_texts))
+        starts, ends = read_seconds(table, "start"), read_seconds(table, "end")
     durations = _durations(table) if given and None in ends else ends
 
     extents = []
@@ -62,18 +67,30 @@ def read_extents(table: Table, files: list[str], settings: LabelSettings) -> lis
     return extents
 
 
-def read_seconds(table: Table, texts: list[str]) -> Times:
-    """Seconds, or h:mm:ss, or m:ss."""
+def _require_no_unread_bounds(table: Table) -> None:
+    for column, heading in table.unknown_columns().items():
+        if _BOUNDS.search(" ".join(words_of(heading))) and any(table.cells(column)):
+            raise UsageError(
+                f"{table.name}: the column {heading[:80]!r} may say where a label lies; "
+                "head such columns 'start (s)' and 'end (s)', or remove them"
+            )
+
+
+def read_seconds(table: Table, role: str) -> Times:
+    """A column of numbers in its heading's unit, or of h:mm:ss, or of m:ss."""
+    unit = unit_s(table.heading(role))
 
     def read(text: str) -> float | None:
+        if text and unit != 1 and not is_number(text):
+            raise ValueError("is not a plain number in its heading's unit")
         if elapsed := _ELAPSED.fullmatch(text):
             hours, minutes, seconds = elapsed.groups("0")
             return int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
-        if text and not 0 <= (value := table.number(_UNIT.sub("", text))) < 1e9:
+        if text and not 0 <= (value := unit * table.number(_UNIT.sub("", text))) < 1e9:
             raise ValueError("is not a number of seconds into a recording")
         return value if text else None
 
-    return table.parse(texts, read)
+    return table.parse(table.texts(role), read)
 
 
 def _durations(table: Table) -> Times:
@@ -81,7 +98,7 @@ def _durations(table: Table) -> Times:
     for index, text in enumerate(texts):
         if text.count(":") == 1:
             raise table.error(index, f"{text[:80]!r} could be hours or minutes; write h:mm:ss")
-    return read_seconds(table, texts)
+    return read_seconds(table, "duration")
 
 
 def _time_texts(table: Table) -> tuple[list[str], list[str], bool]:
@@ -118,30 +135,28 @@ def _dated(texts: list[str], dates: list[str]) -> list[str]:
 def _moments(
     table: Table, starts: list[str], ends: list[str], settings: LabelSettings
 ) -> tuple[Times, Times]:
-    heading = " ".join(
-        table.header[column]
-        for column in map(table.column, ("start", "date"))
-        if column is not None
-    )
-    zone = parse_zone(settings.label_timezone or "UTC")
-    if {"utc", "gmt"} & set(words_of(heading)):
-        zone = UTC
-    elif "local" in words_of(heading) and not settings.label_timezone:
-        raise UsageError(f"{table.name}: its times are local; give their zone by --label-timezone")
+    stated = read_zones(table, settings)
+    zones = [zone or UTC for zone in stated]
     orders = [settings.date_order] if settings.date_order else possible_orders(starts + ends)
 
-    def read_start(text: str) -> float | None:
-        return read_moment(text, orders, zone) if text else None
-
-    def read_end(text: str) -> float | None:
-        moment = read_start(text)
-        if text and not split_moment(text)[1]:
-            raise ValueError("could mean that day's start or its end; add a time of day")
+    def read(index: int, text: str, *, is_end: bool) -> float | None:
+        if not text:
+            return None
+        clock = split_moment(text)[1]
+        if not stated[index] and not (clock and clock["zone"]) and _TOOK_UTC not in table.notes:
+            table.notes.append(_TOOK_UTC)
+        try:
+            moment = read_moment(text, orders, zones[index])
+            if is_end and not clock:
+                raise ValueError("could mean that day's start or its end; add a time of day")
+        except ValueError as error:
+            raise table.error(index, f"{text[:80]!r} {error}") from None
         return moment
 
-    start_times, end_times = table.parse(starts, read_start), table.parse(ends, read_end)
+    start_times = [read(index, text, is_end=False) for index, text in enumerate(starts)]
+    end_times = [read(index, text, is_end=True) for index, text in enumerate(ends)]
     for index, text in enumerate(table.texts("end")):
-        start, end = start_times[index], end_times[index]
+        start, end, zone = start_times[index], end_times[index], zones[index]
         # 23:30 to 00:15 runs past midnight, where 10:00 to 09:00 is more likely a slip.
         if start and end and start - end > _DAY_S / 2 and is_clock(text):
             end_times[index] = (datetime.fromtimestamp(end, zone) + timedelta(days=1)).timestamp()

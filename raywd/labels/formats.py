@@ -14,7 +14,7 @@ from raywd.settings.labels import LabelSettings
 # What Raven and people add to a recording's name to name its annotations.
 _TABLE_SUFFIX = re.compile(
     r"(\.Table\.?\d+|\.Band\.Limited\.Energy\.Detector)?"
-    r"([._ -](selections?|labels?|annotations?))?\.(txt|[ct]sv|xlsx)$",
+    r"([._ -](selections?|labels?|annotations?))?\.(txt|[ct]sv|xls[xm])$",
     re.IGNORECASE,
 )
 # More than Raven's rounding of offsets.
@@ -65,18 +65,18 @@ def labels_in(table: Table, vocabulary: Vocabulary, settings: LabelSettings) -> 
 
 def _in_own_files(table: Table, labels: list[Label]) -> list[Label]:
     """Raven's times count through the joined audio. Its offsets place them without any drift."""
-    offsets = read_seconds(table, table.texts("file_offset"))
+    offsets = read_seconds(table, "file_offset")
+    named = any(table.files())
     if all(offset is None for offset in offsets):
         if len({label.file for label in labels}) > 1:
-            raise _lacking(table, "File Offset (s)")
-        return labels
+            raise lacking(table.name, "File Offset (s)")
+        return [label._replace(unanchored=named) for label in labels]
     begins: dict[str, float] = {}
-    named = any(table.files())
     for index, (label, offset) in enumerate(zip(labels, offsets, strict=True)):
         if offset is None:
             raise table.error(index, "it has no file offset")
         if not named and abs(label.start_s - offset) > _OVERHANG_S:
-            raise _lacking(table, "Begin File")
+            raise lacking(table.name, "Begin File")
         begins.setdefault(label.file, label.start_s - offset)
     files = sorted(begins, key=begins.__getitem__)
     starts = [begins[file] for file in files]
@@ -94,8 +94,8 @@ def _moved(label: Label, file: str, start_s: float) -> Label:
     return label._replace(file=file, start_s=start_s, end_s=start_s + label.end_s - label.start_s)
 
 
-def _lacking(table: Table, measurement: str) -> UsageError:
+def lacking(origin: str, measurement: str) -> UsageError:
     return UsageError(
-        f"{table.name}: its times run through several files; in Raven, add the measurement "
+        f"{origin}: its times run through several files; in Raven, add the measurement "
         f"'{measurement}' and save it again"
     )

@@ -1,5 +1,6 @@
 """Which files are not independent of one another, and so count as one group."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from raywd.labels.catalogue import Catalogue
 from raywd.labels.label import Label
-from raywd.labels.names import AUDIO_SUFFIX
+from raywd.labels.names import AUDIO_SUFFIX, parts_of
 from raywd.labels.overlaps import Indices, Spans
 
 
@@ -51,7 +52,7 @@ def sources_of(
             first, *rest = set(catalogue.file[list(bag)].tolist())
             links += [(first, file) for file in rest]
     # Two recorders in one folder overlap in time too, and a group column tells them apart.
-    copies = _copies(segments, deployments, catalogue)
+    copies = _copies(segments, deployments, catalogue) | _namesakes(deployments, catalogue)
     links += [pair for pair in copies if not (pair[0] in groups and pair[1] in groups)]
 
     ends = np.array(links, np.intp).reshape(-1, 2).T
@@ -63,6 +64,19 @@ def sources_of(
         file: Source(deployments[file], names[component[file]], component[file] in stated)
         for file in files
     }
+
+
+def _namesakes(deployments: dict[int, str], catalogue: Catalogue) -> set[tuple[int, int]]:
+    """Pairs of untimed files with one name and length at one deployment, which may be copies."""
+    untimed = set(catalogue.file[np.isnan(catalogue.time_s)].tolist())
+    alike = defaultdict(list)
+    for file, deployment in deployments.items():
+        if file in untimed:
+            name = parts_of(catalogue.files[file])[-1]
+            alike[deployment, name, round(catalogue.file_end_s[file], 2)].append(file)
+    # A name that a large share of the files bear is the recorder's habit, as is track1.wav.
+    rare = [files for files in alike.values() if 5 * len(files) <= len(deployments)]
+    return {(first, file) for first, *rest in rare for file in rest}
 
 
 def _copies(

@@ -42,6 +42,8 @@ class Label(NamedTuple):
     project: str = ""
     group: str = ""
     other_sound: bool = False
+    unanchored: bool = False
+    """Raven gave no offset, so its times may count from the start of an earlier file."""
 
 
 @dataclass(frozen=True)

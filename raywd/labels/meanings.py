@@ -5,8 +5,8 @@ from raywd.labels.columns import heading_key
 from raywd.labels.label import Verdict
 from raywd.labels.numbers import is_number
 from raywd.labels.tables import Table
-from raywd.labels.vocabulary import Meaning, Vocabulary, answer_in, is_doubt
-from raywd.labels.words import key_of
+from raywd.labels.vocabulary import Meaning, Vocabulary, answer_in, is_doubt, is_hedge, is_rejection
+from raywd.labels.words import key_of, words_of
 from raywd.settings.labels import LabelSettings
 
 BLANK = "(blank)"
@@ -28,22 +28,56 @@ def read_meanings(
         column, species = named_for_target[0], None
     elif not any(table.cells(column)) and not any(table.cells(species)):
         _require_no_unknown_column(table)
+    else:
+        _require_agreement(table, vocabulary)
 
     texts = table.cells(column)
     names = table.cells(species)
+    remarks: list[int] = []
     if any(names) and all(answer_in(text) is None for text in set(texts)):
         texts, names = [name or text for name, text in zip(names, texts, strict=True)], []
+        remarks = table.roles.get("label", [])
     meanings = table.parse(texts, vocabulary.meaning)
     _require_one_kind(table, texts, meanings, settings)
     if any(names):
         meanings = _answers_about(table.parse(names, vocabulary.meaning), names, meanings)
         texts = [f"{name} {text}".strip() for name, text in zip(names, texts, strict=True)]
-    for index, certainty in enumerate(table.texts("certainty")):
-        if certainty and (is_doubt(certainty) or key_of(certainty) == "low"):
-            meanings[index] = Meaning(Verdict.UNSURE)
-            texts[index] = f"{texts[index]} ({certainty})"
+    for beside in [*remarks, *table.roles.get("certainty", [])]:
+        for index, remark in enumerate(table.cells(beside)):
+            if remark and remark != texts[index]:
+                meaning = _qualified(meanings[index], remark, vocabulary, beside in remarks)
+                if meaning != meanings[index]:
+                    meanings[index], texts[index] = meaning, f"{texts[index]} ({remark})"
     blank = "" if _lists_only_finds(table) else BLANK
     return [text or blank for text in texts], meanings
+
+
+def _qualified(meaning: Meaning, remark: str, vocabulary: Vocabulary, is_label: bool) -> Meaning:
+    """Doubt or denial in any column wins over the name of a sound."""
+    if meaning.verdict == Verdict.PRESENT and is_rejection(remark):
+        return Meaning(Verdict.ABSENT, answer=True)
+    if is_label:
+        doubted = meaning.verdict != Verdict.PRESENT and vocabulary.is_target(remark)
+    else:
+        doubted = not {"low", "poor", "weak"}.isdisjoint(words_of(remark))
+    # Beside an absence, "n/a" or "no" casts no doubt.
+    hedged = is_doubt(remark) if meaning.verdict == Verdict.ABSENT else is_hedge(remark)
+    return Meaning(Verdict.UNSURE) if doubted or hedged else meaning
+
+
+def _require_agreement(table: Table, vocabulary: Vocabulary) -> None:
+    """Of a detector's column and an analyst's, only the user knows which is the truth."""
+    columns = table.roles.get("label", [])
+    if len(columns) < 2:
+        return
+    answers = [
+        table.parse(table.cells(column), lambda text: vocabulary.is_target(text) or answer_in(text))
+        for column in columns
+    ]
+    for index, row in enumerate(zip(*answers, strict=True)):
+        if True in row and False in row:
+            yes, no = (table.header[columns[row.index(answer)]] for answer in (True, False))
+            raise table.error(index, f"{yes!r} and {no!r} disagree; choose by --label-column")
 
 
 def _lists_only_finds(table: Table) -> bool:
@@ -63,11 +97,10 @@ def _column_named(table: Table, name: str) -> int | None:
 
 def _require_no_unknown_column(table: Table) -> None:
     """Intervals with no label all mark the target, unless the label may be in another column."""
-    known = {column for columns in table.roles.values() for column in columns}
     unknown = [
         heading
-        for column, heading in enumerate(table.header)
-        if column not in known and not heading_key(heading).startswith(_REMARKS)
+        for column, heading in table.unknown_columns().items()
+        if not heading_key(heading).startswith(_REMARKS)
         # Raven's own columns are measurements.
         if any(c and not ("selection" in table.roles and is_number(c)) for c in table.cells(column))
     ]

@@ -62,6 +62,11 @@ def intersect(spans: Spans, targets: Spans) -> Spans:
     return Spans(left.owner, right.owner, start_s, end_s).take(end_s > start_s)
 
 
+def rounding_s(length_s: Doubles) -> Doubles:
+    """The overlap or shortfall that comes of writing times in whole seconds."""
+    return np.minimum(1.0, length_s / 20)
+
+
 def covered_s(spans: Spans, timelines: int) -> Doubles:
     """The length of each timeline that at least one span covers."""
     spans = spans.in_order()

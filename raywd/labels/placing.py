@@ -7,6 +7,7 @@ import numpy as np
 
 from raywd.errors import UsageError
 from raywd.labels.catalogue import Catalogue
+from raywd.labels.formats import lacking
 from raywd.labels.label import Label
 from raywd.labels.names import FileFinder, deployments_named
 from raywd.labels.overlaps import Spans, intersect, joined
@@ -23,6 +24,12 @@ def place(labels: Sequence[Label], catalogue: Catalogue, notes: list[str]) -> Sp
     for index, label in enumerate(labels):
         if finder and label.file:
             timelines = finder.find(label)
+            if (
+                label.unanchored
+                and timelines
+                and label.start_s >= catalogue.file_end_s[timelines].max()
+            ):
+                raise lacking(label.origin, "File Offset (s)")
         else:
             timelines = sites[label.project, label.deployment]
         for timeline in timelines:

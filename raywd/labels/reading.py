@@ -13,7 +13,8 @@ from raywd.settings.labels import LabelSettings
 from raywd.storage import Location, locate
 from raywd.text import count, some
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+_UNREADABLE = (".xls", ".xlsb", ".ods", ".numbers")
 _EXPECTED = (
     "give a table with the columns file and label, or start, end and label; "
     "or a Raven table, Audacity labels or a DCLDE log"
@@ -24,16 +25,19 @@ def read_labels(settings: LabelSettings) -> Labels:
     """Read every label, or raise a `UsageError` that names the file, the row and the cause."""
     source, vocabulary = locate(settings.labels), Vocabulary(settings)
     items: list[Label] = []
-    passed_over = []
+    passed_over, assumed = [], []
     for path, file in _label_files(source).items():
+        if path.lower().endswith(_UNREADABLE):
+            raise UsageError(f"{path} is a workbook that cannot be read; save it as xlsx or CSV")
         if not (tables := read_tables(file, path, second="label")):
             passed_over.append(path)
         for table in tables:
             items += labels_in(table, vocabulary, settings)
+            assumed += table.notes
     if not items:
         raise UsageError(f"{source} holds no labels: {_EXPECTED}")
 
-    notes = []
+    notes = list(dict.fromkeys(assumed))
     if passed_over:
         notes.append(f"Found no labels in: {', '.join(some(passed_over, most=5))}")
     marks = [label for label in items if label.verdict != Verdict.REVIEWED]
@@ -73,6 +77,6 @@ def _label_files(source: Location) -> dict[str, Location]:
     return {
         path: source / path
         for path in sorted(paths)
-        if path.lower().endswith(_SUFFIXES)
+        if path.lower().endswith(_SUFFIXES + _UNREADABLE)
         and not any(part.startswith((".", "~$")) for part in path.split("/"))
     }

@@ -78,6 +78,10 @@ def _sheet(table: Table) -> pd.DataFrame:
             **_places(table),
         }
     )
+    # A segment is known by its file, so namesakes in two deployments need names of their own.
+    namesakes = scores.groupby("file")["deployment"].transform("nunique") > 1
+    places = scores.loc[namesakes, ["deployment", "file"]]
+    scores.loc[namesakes, "file"] = ["/".join(place) for place in places.to_numpy()]
     scores = scores[~scores.duplicated()]
     if (repeats := scores.duplicated(["file", "offset_s"])).any():
         index = repeats.idxmax()
@@ -95,8 +99,8 @@ def _places(table: Table) -> dict[str, object]:
     if not {"offsets", "durations"} <= columns.keys():
         return {"offset_s": 0.0, "duration_s": _WHOLE_FILE_S, "start_utc": pd.NaT}
     places: dict[str, object] = {}
-    for name in ("offset_s", "duration_s"):
-        places[name] = seconds = read_seconds(table, columns[key_of(name)])
+    for name, role in (("offset_s", "start"), ("duration_s", "duration")):
+        places[name] = seconds = read_seconds(table, role)
         if None in seconds:
             raise table.error(seconds.index(None), f"it has no {name}")
     texts = columns.get("startutc", table.cells(None))

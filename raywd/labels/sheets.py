@@ -5,8 +5,8 @@ import io
 import warnings
 import zipfile
 from collections.abc import Iterator
-from datetime import timedelta
-from typing import NamedTuple
+from datetime import datetime, time, timedelta
+from typing import Any, NamedTuple
 
 from charset_normalizer import from_bytes
 
@@ -79,22 +79,25 @@ def workbook_sheets(data: bytes, name: str) -> dict[str, list[Row]]:
             for sheet in book.worksheets:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()  # Some programs declare a range that is too small.
-                    sheets[sheet.title] = list(_sheet_rows(sheet.iter_rows(values_only=True)))
+                    sheets[sheet.title] = list(_sheet_rows(sheet.iter_rows()))
             return sheets
     except Exception as error:  # openpyxl lets its parsers' many kinds of error through.
         cause = " ".join(str(error).split())
         raise UsageError(f"{name} cannot be read as an xlsx workbook: {cause}") from None
 
 
-def _sheet_rows(rows: Iterator[tuple[object, ...]]) -> Iterator[Row]:
-    for number, values in enumerate(rows, 1):
+def _sheet_rows(rows: Iterator[tuple[Any, ...]]) -> Iterator[Row]:
+    for number, row in enumerate(rows, 1):
         if number > MOST_SHEET_ROWS:
             raise ValueError(f"a sheet has over {MOST_SHEET_ROWS:,} rows")
-        if any(cells := [_text(value) for value in values[:MOST_COLUMNS]]):
+        if any(cells := [_text(cell.value, cell.number_format) for cell in row[:MOST_COLUMNS]]):
             yield Row(number, cells)
 
 
-def _text(value: object) -> str:
+def _text(value: object, shown_as: str) -> str:
+    # A workbook stores a bare date as its midnight. Only the format, with no hours, tells.
+    if isinstance(value, datetime) and value.time() == time() and "h" not in shown_as.lower():
+        value = value.date()
     if isinstance(value, timedelta):
         value = value.total_seconds()
     return "" if value is None else str(value).strip()

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from raywd.errors import UsageError
 from raywd.labels import sheets
-from raywd.labels.columns import heading_key, roles_of
+from raywd.labels.columns import heading_key, roles_of, zone_in
 from raywd.labels.names import AUDIO_SUFFIX
 from raywd.labels.numbers import decimal_marks, is_number, read_number
 from raywd.labels.sheets import Row
@@ -39,6 +39,7 @@ class Table:
     def __init__(self, path: str, name: str, layout: Layout, rows: Sequence[Row]) -> None:
         self.path, self.name = path, name
         self.header, self.roles = layout.header, roles_of(layout.header)
+        self.notes: list[str] = []
         self.is_audacity = layout.header is _AUDACITY
         # Raven and Audacity mark sounds in a recording, where other tables judge stretches of it.
         self.annotates = self.is_audacity or (
@@ -67,7 +68,20 @@ class Table:
             same_name = self.header[twin].casefold() == self.header[filled[0]].casefold()
             if same_name and self.cells(twin) != self.cells(filled[0]):
                 raise UsageError(f"{self.name}: two columns are called '{self.header[twin]}'")
+        utc = [
+            column for column in filled if zone_in(self.header[column]).upper() in ("UTC", "GMT")
+        ]
+        # UTC is surer than any other clock, but seconds into a file need no clock at all.
+        if utc and not any(map(is_number, self.cells(filled[0]))):
+            return utc[0]
         return next(iter(filled or columns), None)
+
+    def heading(self, role: str) -> str:
+        return "" if (column := self.column(role)) is None else self.header[column]
+
+    def unknown_columns(self) -> dict[int, str]:
+        known = {column for columns in self.roles.values() for column in columns}
+        return {column: name for column, name in enumerate(self.header) if column not in known}
 
     def cells(self, column: int | None) -> list[str]:
         if column is None:
@@ -146,10 +160,15 @@ def _layout(rows: Iterable[Row], second: str) -> Layout | None:
     for index, (_, cells) in enumerate(islice(rows, _MOST_TITLE_ROWS)):
         roles = roles_of(cells[: sheets.MOST_COLUMNS])
         locates = roles.keys() & {"file", "path", "start", "date"}
-        if locates and sum(bool(heading_key(cell)) for cell in cells) > 1:
+        header = _implied_header(cells, second)
+        if (
+            locates
+            and header is not _AUDACITY
+            and sum(bool(heading_key(cell)) for cell in cells) > 1
+        ):
             if best is None or len(roles) > best.roles:
                 best = Layout(len(roles), cells, index + 1)
-        elif header := _implied_header(cells, second):
+        elif header:
             # A title is narrower than the data. Below an unknown header, it could mean anything.
             return best or (Layout(0, header, index) if widest < _width(cells) else None)
         widest = max(widest, _width(cells))

@@ -29,18 +29,22 @@ _NO = _keys(
 _EFFORT = _keys("reviewed effort oneffort checked audited")
 _MISSING = _keys(
     "na nan null notavailable notreviewed unreviewed notchecked unchecked offeffort tbd todo skip "
-    "exclude excluded ignore uo u notsure dontknow"
+    "exclude excluded ignore uo uw u notsure dontknow nodata tocheck"
 )
 _DOUBTS = _keys(
     "possible possibly poss probable probably prob maybe likely unsure uncertain unclear "
-    "ambiguous doubtful questionable suspected unknown unk unid unidentified single or"
+    "ambiguous doubtful questionable suspected unknown unk unid unidentified single or "
+    "pending inconclusive indeterminate undecided check recheck review verify corrupt corrupted "
+    "missing damaged unreadable unusable error skipped noisy masked"
 )
+_UNDONE = re.compile(r"un[a-z]{3,}ed")  # Unlabelled, undetermined, unverified and so on.
+_REJECTIONS = _keys("falsepositive falsealarm falsedetection fp rejected reject incorrect wrong")
 # Words that go with any species, and so name none.
 _SOUNDS = _keys(
     "click clicks clicking train trains coda codas creak creaks buzz buzzes clang clangs usual "
     "regular slow echolocation foraging call calls sound sounds vocalisation vocalisations "
     "vocalization vocalizations encounter detection faint loud weak strong distant definite "
-    "confirmed only whale whales odontocete odontocetes cetacean cetaceans toothed usc"
+    "confirmed only whale whales odontocete odontocetes cetacean cetaceans toothed usc sp spp"
 )
 _NEGATIONS = _keys("no not non without absent")
 _RELATIVES = _keys("pygmy dwarf")
@@ -85,34 +89,56 @@ class Vocabulary:
             return self._chosen[key]
         if (answer := answer_in(text)) is not None:
             return Meaning(Verdict.PRESENT if answer else Verdict.ABSENT, answer=True)
+        if is_rejection(text):
+            return Meaning(Verdict.ABSENT, answer=True)
         if is_number(text):
             raise ValueError("is neither 1 nor 0; list it under --species or --leave-out")
         if key in _EFFORT or key in _MISSING:
             return Meaning(Verdict.REVIEWED if key in _EFFORT else Verdict.UNSURE)
-        verdicts = {self._name(part) for part in _LIST.split(text) if key_of(part)}
-        if Verdict.PRESENT in verdicts and is_doubt(text) and Verdict.OTHER not in verdicts:
-            return Meaning(Verdict.UNSURE)  # As in "sperm whale, possible".
+        parts = [part.strip() for part in _LIST.split(text) if key_of(part)]
+        verdicts = {self._name(part) for part in parts}
+        # A part that names no sound, as in "sperm whale, possible, ship", is about the others.
+        hedged = any(is_hedge(part) and self._names_nothing(part) for part in parts)
+        if Verdict.PRESENT in verdicts and (
+            hedged or (is_doubt(text) and Verdict.OTHER not in verdicts)
+        ):
+            return Meaning(Verdict.UNSURE)
         return Meaning(min(verdicts, default=Verdict.UNSURE), other_sound=Verdict.OTHER in verdicts)
+
+    def _names_nothing(self, text: str) -> bool:
+        plain = set(words_of(text)) <= _SOUNDS | _DOUBTS | _NEGATIONS
+        return plain or answer_in(text) is False or key_of(text) in _MISSING | _REJECTIONS
 
     def _name(self, text: str) -> Verdict:
         words, key = words_of(text), key_of(text)
         if key in self._chosen:
             return self._chosen[key].verdict
         rest = self._beside_target(words)
-        if is_doubt(text) or (rest is None and set(words) <= _SOUNDS):
+        own = "".join(word for word in words if word not in _SOUNDS)
+        # Nothing but general words, or what may be the target cut short, as in "S. whale".
+        vague = rest is None and any(target.startswith(own) for target in self._targets)
+        if is_doubt(text) or vague or key in _MISSING:
             return Verdict.UNSURE
+        numbers = [word.strip("0") for word in words if word.isdigit()]
         if rest is None and set(words) <= _SOUNDS | _YES - {"t", "y"}:
             return Verdict.PRESENT
         if rest is None:
             usual = [*self._targets, "present", "absent", "possible", "unknown"]
             name = "".join(word for word in words if word not in _SOUNDS - {"whale"})
             answers = {"yes", "present", *_NEGATIONS} & set(words)
-            if not answers and not difflib.get_close_matches(name, usual, cutoff=0.85):
+            # A cross is a tick to some, and a no to others.
+            if (
+                key != "x"
+                and not answers
+                and not difflib.get_close_matches(name, usual, cutoff=0.85)
+            ):
                 return Verdict.OTHER
         elif _RELATIVES & set(rest):
             return Verdict.OTHER
         elif set(rest) <= _SOUNDS | _YES | _NEGATIONS:
-            return Verdict.ABSENT if _NEGATIONS & set(rest) else Verdict.PRESENT
+            if _NEGATIONS & set(rest) or set(numbers) == {""}:  # As in "Pm = 0".
+                return Verdict.ABSENT
+            return Verdict.UNSURE if numbers[:1] == [""] else Verdict.PRESENT
         elif "/" in text:
             return Verdict.UNSURE
         raise ValueError(
@@ -132,7 +158,19 @@ class Vocabulary:
 
 
 def is_doubt(text: str) -> bool:
-    return "?" in text or not _DOUBTS.isdisjoint(words_of(text))
+    return "?" in text or any(w in _DOUBTS or _UNDONE.fullmatch(w) for w in words_of(text))
+
+
+def is_rejection(text: str) -> bool:
+    """Whether this says that a marked sound is not what it was taken for."""
+    return key_of(text) in _REJECTIONS
+
+
+def is_hedge(text: str) -> bool:
+    """Whether this, said of a sound, doubts or denies it."""
+    denies = not (_NEGATIONS | _REJECTIONS | {"false"}).isdisjoint(words_of(text))
+    listed = key_of(text) in _MISSING | _REJECTIONS
+    return denies or listed or is_doubt(text) or answer_in(text) is False
 
 
 def answer_in(text: str) -> bool | None:

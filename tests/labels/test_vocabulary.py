@@ -6,12 +6,14 @@ from raywd.labels import Verdict
 WORDS = {
     Verdict.PRESENT: "Pm|SPWH|sperm_whale|SpermWhale|P. macrocephalus|sperm whale codas|"
     "Sperm whale (Physeter macrocephalus)|Pm + ship|dolphin, sperm whale|present (faint)",
-    Verdict.ABSENT: "none|no sperm whale|NOT_DETECTED|sperm whales absent",
+    Verdict.ABSENT: "none|no sperm whale|NOT_DETECTED|sperm whales absent|Pm 0|SW=0|sperm whale: 0",
     Verdict.OTHER: "Zc|ship|pygmy sperm whale|dwarf sperm whale|killer whale|dolphin clicks|"
     "fin whale|sei whale|minke whale|noise",
     Verdict.UNSURE: "Pm?|possible|probable_sperm_whale|sperm whale, possible|unknown|UO|n/a|"
     "unidentified odontocete|single click|Pm single click|clicks|Pm/Zc|Pm or Zc|#REF!|"
-    "POSSIBLY_DETECTED|NOT_AVAILABLE|not sure|ship, unknown clicks",
+    "POSSIBLY_DETECTED|NOT_AVAILABLE|not sure|ship, unknown clicks|pending|"
+    "sperm whale, possible, ship|unlabelled|inconclusive|undetermined|to check|corrupt|missing|"
+    "odontocete sp.|sp. whale|S. whale|Pm, 0|Pm 0.5|Pm, false positive|UW",
 }
 
 
