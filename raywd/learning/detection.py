@@ -24,8 +24,8 @@ from raywd.store.rows import Place, Rows
 
 # The scaler comes from about this many values of each channel, spread over the training set.
 _SCALER_SEGMENTS, _SCALER_STEPS = 1_000, 1_000
-# Batches are cut from this many batches' worth of examples, sorted by length, to save padding.
-_BATCHES_SORTED = 16
+# Batches hold like lengths, to save padding. This much jitter mixes them anew in each epoch.
+_LENGTH_JITTER = 0.04
 
 
 class Bag(NamedTuple):
@@ -64,13 +64,9 @@ class DetectionObjective(Objective[Bag, Loaded]):
         return detector
 
     def batches(self, size: int, rng: np.random.Generator) -> list[list[Bag]]:
-        shuffled = [self.training[index] for index in rng.permutation(len(self.training))]
-        pool = size * _BATCHES_SORTED
-        ordered = [
-            bag
-            for first in range(0, len(shuffled), pool)
-            for bag in sorted(shuffled[first : first + pool], key=lambda bag: bag.longest_s)
-        ]
+        lengths = np.log([bag.longest_s for bag in self.training])
+        order = np.argsort(rng.normal(lengths, _LENGTH_JITTER))
+        ordered = [self.training[index] for index in order]
         firsts = rng.permutation(range(0, len(ordered), size))
         return [ordered[first : first + size] for first in firsts]
 
