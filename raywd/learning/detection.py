@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 import numpy as np
 import safetensors.torch
 import torch
+from scipy.special import logit
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -82,7 +83,9 @@ class DetectionObjective(Objective[Bag, Loaded]):
     def losses(self, network: nn.Module, batch: Loaded) -> Tensor:
         detector = cast(Detector, unwrapped(network))
         features = [
-            self._input(bag, self.highest(detector, bag)[1], batch.rng) if ready is None else ready
+            self._input(bag, self._chosen(detector, bag, batch.rng), batch.rng)
+            if ready is None
+            else ready
             for bag, ready in zip(batch.bags, batch.features, strict=True)
         ]
         device = detector.centre.device
@@ -93,13 +96,20 @@ class DetectionObjective(Objective[Bag, Loaded]):
         )
         return losses * torch.where(truth, *self._class_weights)
 
-    def highest(self, detector: Detector, bag: Bag) -> tuple[float, Place]:
-        """The bag's score, and the segment that has it."""
+    def scores(self, detector: Detector, bag: Bag) -> list[float]:
         was_training = detector.training
         detector.eval()
         scores = [detector.score(self._read(place)).value for place in bag.places]
         detector.train(was_training)
-        return max(scores), bag.places[int(np.argmax(scores))]
+        return scores
+
+    def _chosen(self, detector: Detector, bag: Bag, rng: np.random.Generator | None) -> Place:
+        """The highest-scoring segment. In training, near ties are drawn by lot, by their odds.
+
+        Otherwise a new network that happened to score clicks low would never be shown any.
+        """
+        log_odds = logit(self.scores(detector, bag))
+        return bag.places[np.argmax(log_odds + (rng.gumbel(size=len(log_odds)) if rng else 0))]
 
     @cached_property
     def _class_weights(self) -> tuple[float, float]:
@@ -142,4 +152,4 @@ class DetectionObjective(Objective[Bag, Loaded]):
 def bag_scores(objective: DetectionObjective, weights: bytes, bags: Sequence[Bag]) -> list[float]:
     """The scores that `detect` would give with these weights."""
     detector = ready_to_score(weights, objective.features.step_s, objective.settings)
-    return [objective.highest(detector, bag)[0] for bag in bags]
+    return [max(objective.scores(detector, bag)) for bag in bags]
