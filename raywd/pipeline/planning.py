@@ -57,7 +57,7 @@ def pack(pieces: Sequence[Piece], *, unit_s: float, run: str) -> list[Unit]:
             if room_s <= 0:
                 groups.append([])
                 room_s = unit_s
-            taken = int(room_s / step_s) + 1
+            taken = each.grain or int(room_s / step_s) + 1
             groups[-1].append(Piece(each, steps[:taken]))
             room_s -= groups[-1][-1].cost_s
             steps = steps[taken:]

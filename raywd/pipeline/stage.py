@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from math import ceil
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -25,11 +26,16 @@ _FILE_COST_S = {False: 0.003, True: 0.02}
 _SAMPLE_COST_S = {"flac": 12e-9, "other": 20e-9}
 _RAW_SAMPLE_COST_S = 1e-9
 _RESAMPLING_COST_S = 3e-9
+# A lossy decoder rounds differently after a seek, so it always starts at the same places.
+_LOSSY_GRAIN_S = 1800
 
 
 @dataclass(frozen=True, slots=True)
 class Input(Generic[T]):
-    """One file's work, in `steps` that can be done apart. With an `error` it has none."""
+    """One file's work, in `steps` that can be done apart. With an `error` it has none.
+
+    With a `grain`, steps are done in runs of exactly that many, however the work is shared out.
+    """
 
     file: str
     stamp: str
@@ -37,6 +43,7 @@ class Input(Generic[T]):
     steps: int
     cost_s: float
     error: str | None = None
+    grain: int | None = None
 
 
 class Outcome(NamedTuple):
@@ -116,7 +123,11 @@ class SegmentStage(Stage[Recording]):
                 for each in recording.stretches
             )
         steps = count_segments(recording, self.segment_s)
-        return Input(recording.file, recording.stamp, recording, steps, cost_s, recording.error)
+        lossy = layout is not None and layout.encoding == "other"
+        grain = ceil(_LOSSY_GRAIN_S / self.segment_s) if lossy else None
+        return Input(
+            recording.file, recording.stamp, recording, steps, cost_s, recording.error, grain
+        )
 
     def audio_s(self, item: Recording) -> float:
         return item.duration_s

@@ -121,7 +121,7 @@ def test_a_weak_label_teaches_which_segment_holds_the_whale(tmp_path, archive, s
         write(archive / f"{number}.wav", audio)
     labels = tmp_path / "labels.csv"
     labels.write_text("file,label\n" + "".join(f"{n}.wav,{n % 2}\n" for n in range(24)))
-    model = train(store, archive, labels, segment=5, seed=seed)
+    model = train(store, archive, labels, segment=5, seed=seed, epochs=24)
     assert (model.labels["positives"], model.labels["negatives"]) == (12, 48)
     table = rows(raywd.detect(archive, store, model=model.output))
     assert dict(table[table["present"]][["name", "offset_s"]].values) == planted

@@ -38,3 +38,13 @@ def test_every_missing_step_is_planned_exactly_once():
         (each.file, step) for each in inputs for step in range(each.steps)
     )
     assert max(sum(piece.cost_s for piece in unit.pieces) for unit in units) < LONGEST_UNIT_S + 0.11
+
+
+def test_a_lossy_file_is_always_cut_at_the_same_places():
+    for cores in (1, 64):
+        units = plan([Input("a", "", None, steps=20, cost_s=30, grain=8)], cores=cores)
+        assert [piece.steps for unit in units for piece in unit.pieces] == [
+            range(8),
+            range(8, 16),
+            range(16, 20),
+        ]
