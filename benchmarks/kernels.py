@@ -63,16 +63,18 @@ def tcn():
         ),
         repeats=3,
     )
-    dense.eval(), strided.eval()
+    dense.eval(), strided.freeze()
+
+    def as_detect_does():
+        return [strided(row[None], lengths[:1]) for row in batch]
+
     with torch.inference_mode():
+        compare("TCN scoring, 8 x 5 x 22,500", 10, lambda: dense(batch), as_detect_does)
         compare(
-            "TCN scoring, 8 x 5 x 22,500", 10, lambda: dense(batch), lambda: strided(batch, lengths)
-        )
-        compare(
-            "TCN scoring, the same one at a time",
-            None,
+            "The same, with the dense TCN given one at a time too",
+            10,
             lambda: [dense(row[None]) for row in batch],
-            lambda: [strided(row[None], lengths[:1]) for row in batch],
+            as_detect_does,
         )
 
 

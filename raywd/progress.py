@@ -6,26 +6,34 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from raywd.text import duration
+from raywd.text import count, duration
 
 log = logging.getLogger(__name__)
 
 _LINE_EVERY_S = 10.0
+# Sums of floats may fall just short of their total.
+_ALL = 1 - 1e-9
 
 
 @contextmanager
 def progress(
-    task: str, total: float, *, show: Callable[[float], str] = duration
+    task: str, total: float, *, unit: str | None = None
 ) -> Iterator[Callable[[float], None]]:
-    """Yield a function to call with each amount done. It is silent unless raywd logs at INFO."""
+    """Yield a function to call with each amount done: seconds of audio, or a number of `unit`s.
+
+    It is silent unless raywd logs at INFO.
+    """
     started = time.monotonic()
     done = 0.0
 
     def status() -> str:
-        line = f"{task}: {show(done)} of {show(total)}"
-        if 0 < done < total:
+        line = f"{task}: {duration(done)} of {duration(total)}"
+        if unit:
+            line = f"{task}: {round(done):,} of {count(round(total), unit)}"
+        if 0 < done < total * _ALL:
             speed = done / (time.monotonic() - started)
-            line += f", {show(speed)} a second, {duration((total - done) / speed)} left"
+            line += "" if unit else f", {speed:,.0f}x real time"
+            line += f", {duration((total - done) / speed)} left"
         return line
 
     with _display(total) as display:
@@ -55,7 +63,7 @@ def _display(total: float) -> Iterator[Callable[[str, float], None]]:
 
     def log_line(line: str, done: float) -> None:
         nonlocal last_line
-        if time.monotonic() - last_line >= _LINE_EVERY_S or done >= total * (1 - 1e-9):
+        if time.monotonic() - last_line >= _LINE_EVERY_S or done >= total * _ALL:
             last_line = time.monotonic()
             log.info(line)
 

@@ -4,6 +4,7 @@ A storage fault always raises. Only bytes that arrived and cannot be decoded com
 """
 
 import io
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +12,14 @@ import numpy as np
 import soundfile
 
 from raywd.archive.flac import true_length_patch
-from raywd.archive.header import Header, Layout, check_format, cut_short_note, unread_note
+from raywd.archive.header import (
+    Header,
+    Layout,
+    check_format,
+    cut_short_note,
+    id3_length,
+    unread_note,
+)
 from raywd.arrays import Floats
 from raywd.errors import DamagedAudioError
 from raywd.storage import RangedFile
@@ -127,19 +135,24 @@ class _GuardedFile:
 
     def __init__(self, file: RangedFile, patch: tuple[int, bytes] | None) -> None:
         self._file, self._patch = file, patch
-        self._is_mp3 = not patch and bytes(file.read_at(0, 3)).startswith((b"ID3", b"\xff"))
+        first_frame = b"" if patch else bytes(file.read_at(id3_length(file), 48))
+        self._is_unmeasured_mp3 = first_frame[:1] == b"\xff" and not re.search(
+            b"Xing|Info", first_frame
+        )
         self.tell = file.tell
         self.error: Exception | None = None
         file.seek(0)
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        if self._is_mp3 and whence == io.SEEK_END:
+        if self._is_unmeasured_mp3 and whence == io.SEEK_END:
             return self._file.seek(offset + self._file.size * _ESTIMATE_MARGIN)
         return self._file.seek(offset, whence)
 
     def readinto(self, target: Any) -> int:
         start = self._file.tell()
-        if self._is_mp3 and start > self._file.size:  # It is looking for a tag at the end.
+        if (
+            self._is_unmeasured_mp3 and start > self._file.size
+        ):  # It is looking for a tag at the end.
             target[:] = bytes(len(target))
             return len(target)
         try:

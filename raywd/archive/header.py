@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from raywd.errors import DamagedAudioError
+from raywd.storage import RangedFile
 
 MOST_CHANNELS = 128
 FASTEST_RATE_HZ = 2_000_000
@@ -44,6 +45,13 @@ def check_format(*, channels: int, rate_hz: float, frames: int = 0) -> None:
         raise DamagedAudioError(f"its header claims {rate_hz:,} Hz (1 to {FASTEST_RATE_HZ:,})")
     if (days := frames / rate_hz / 86_400) > LONGEST_FILE_DAYS:
         raise DamagedAudioError(f"it would last {days:,.0f} days (at most {LONGEST_FILE_DAYS})")
+
+
+def id3_length(file: RangedFile) -> int:
+    """Bytes of the tag that may come before an MP3 or FLAC stream."""
+    opening = bytes(file.read_at(0, 10))
+    size = sum(byte << 7 * place for place, byte in enumerate(opening[:5:-1]))
+    return 10 + size if opening.startswith(b"ID3") else 0
 
 
 def unread_note(n_bytes: int) -> str:

@@ -8,7 +8,7 @@ from raywd.archive import flac
 from raywd.archive.chunked import CONTAINERS, read_chunked
 from raywd.archive.decoding import read_by_decoding
 from raywd.archive.harp import Entry, parse_harp
-from raywd.archive.header import Header, check_format, cut_short_note
+from raywd.archive.header import Header, check_format, cut_short_note, id3_length
 from raywd.archive.listing import Source
 from raywd.archive.recording import NOTE_SEPARATOR, Recording, Stretch
 from raywd.archive.timestamps import audiomoth_time, readings_in_zone, soundtrap_time, time_in_path
@@ -67,12 +67,9 @@ def read_header(file: RangedFile) -> Header:
     """The format is told by the content, whatever the file's name says."""
     if file.size == 0:
         raise DamagedAudioError("the file is empty")
-    opening = bytes(file.read_at(0, 10))
-    tag = 10 + sum(byte << 7 * place for place, byte in enumerate(opening[:5:-1]))
-    offset = tag if opening.startswith(b"ID3") else 0
-    header = None
+    header, offset = None, id3_length(file)
     try:
-        if container := CONTAINERS.get(opening[:4]):
+        if container := CONTAINERS.get(bytes(file.read_at(0, 4))):
             header = read_chunked(file, container)
         elif file.read_at(offset, 4) == flac.MAGIC:
             header = flac.read_flac(file, offset)

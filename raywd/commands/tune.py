@@ -187,7 +187,7 @@ def _search(trials: Trials, verdicts: Verdicts, settings: TuneSettings) -> None:
         name: " ".join([name, *(f"{key}={value}" for key, value in trials.settings(name).items())])
         for name in left
     }
-    with progress("tune", len(left), show=lambda amount: f"{amount:,.4g} trials") as advance:
+    with progress("tune", len(left), unit="trial") as advance:
 
         def ended(name: str) -> None:
             verdicts.record(name)

@@ -4,69 +4,94 @@ With kernels as long as a TCN's, a CPU does best to convolve short blocks in the
 where every step is a plain matrix product. The result is the same to float32 precision.
 """
 
-from functools import cache
+import math
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-_MIN_HOP = 36
+# Longer blocks waste less on overlap, but their transforms cost more for each step.
+_HOP_PER_TAP = 1.6
 _MIN_KERNEL = 10
-# Below this many steps in a batch, transforming the kernel costs more than it saves.
-_MIN_STEPS = 2048
+# Below this many steps in a batch, the transforms cost more than they save.
+_MIN_STEPS = 256
 
 
-def causal_conv(
-    inputs: Tensor, weight: Tensor, bias: Tensor, *, stride: int = 1, dilation: int = 1
-) -> Tensor:
-    """Convolve (batch, channels, steps) into (batch, outputs, ceil(steps / stride))."""
-    batch, _, steps = inputs.shape
-    kernel = weight.shape[-1]
-    if inputs.is_cpu and dilation == 1 and kernel >= _MIN_KERNEL and batch * steps >= _MIN_STEPS:
-        return _overlap_save(inputs, weight, stride) + bias[:, None]
-    # In a deep network, most taps would reach back to before the start and see only padding.
-    taps = min(kernel, (steps - 1) // dilation + 1)
-    padded = functional.pad(inputs, ((taps - 1) * dilation - (steps - 1) % stride, 0))
-    return functional.conv1d(padded, weight[..., -taps:], bias, stride=stride, dilation=dilation)
+class CausalConv:
+    """Maps (batch, channels, steps) to (batch, outputs, ceil(steps / stride)).
+
+    It keeps its kernel's transform, so it must not outlive the weights that it was given.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor, *, stride: int, dilation: int) -> None:
+        self._weight, self._bias, self._stride, self._dilation = weight, bias, stride, dilation
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        batch, _, steps = inputs.shape
+        kernel, stride, dilation = self._weight.shape[-1], self._stride, self._dilation
+        if (
+            inputs.is_cpu
+            and dilation == 1
+            and kernel >= _MIN_KERNEL
+            and batch * steps >= _MIN_STEPS
+        ):
+            return self._overlap_save(inputs)
+        # In a deep network, most taps would reach back to before the start and see only padding.
+        taps = min(kernel, (steps - 1) // dilation + 1)
+        padded = functional.pad(inputs, ((taps - 1) * dilation - (steps - 1) % stride, 0))
+        return functional.conv1d(padded, self._weight[..., -taps:], self._bias, stride, 0, dilation)
+
+    @cached_property
+    def _response(self) -> Tensor:
+        """For each frequency, the complex product with the kernel, as a real matrix."""
+        outputs, _, kernel = self._weight.shape
+        phases = functional.pad(self._weight, (-kernel % self._stride, 0)).unflatten(
+            -1, (-1, self._stride)
+        )
+        response = torch.einsum("fabk,ockp->faobcp", self._matrices.product, phases)
+        return response.reshape(len(response), 2 * outputs, -1)
+
+    @cached_property
+    def _matrices(self) -> "_Matrices":
+        return _matrices(-(-self._weight.shape[-1] // self._stride))
+
+    def _overlap_save(self, inputs: Tensor) -> Tensor:
+        """A strided convolution is an unstrided one, of each phase of the input as a channel."""
+        batch, _, steps = inputs.shape
+        size, hop = self._matrices.inverse.shape
+        stride, n_outputs = self._stride, -(-steps // self._stride)
+        length = (size - hop + n_outputs + -n_outputs % hop) * stride
+        padded = functional.pad(inputs, (length - steps, 0))
+        phases = padded.unflatten(-1, (-1, stride)).permute(1, 3, 0, 2)
+        spectra = self._matrices.forward @ phases.unfold(-1, size, hop).reshape(-1, size).T
+        mixed = torch.bmm(self._response, spectra.view(size // 2, self._response.shape[-1], -1))
+        signal = (mixed.view(size, -1).T @ self._matrices.inverse).view(len(self._bias), batch, -1)
+        return signal[..., -n_outputs:].transpose(0, 1) + self._bias[:, None]
 
 
-def _overlap_save(inputs: Tensor, weight: Tensor, stride: int) -> Tensor:
-    batch, channels, steps = inputs.shape
-    outputs, _, kernel = weight.shape
-    forward, inverse, kernel_transform, hop = _transforms(kernel, stride)
-    size = len(forward)
-    history = size - hop
+class _Matrices(NamedTuple):
+    """Real forms of a block's DFT, its inverse at the valid outputs, and a kernel's DFT."""
 
-    # One extra hop of zeros leads each row, so all rows can be cut into blocks as one signal.
-    padded = functional.pad(inputs.transpose(0, 1), (hop + -steps % hop, 0))
-    hops = functional.pad(padded.reshape(-1, hop), (0, 0, 1, 0))
-    spectra = torch.addmm(
-        forward[:, history:] @ hops[1:].T, forward[:, :history], hops[:-1, -history:].T
-    )
-    response = torch.einsum("fabk,ock->faobc", kernel_transform, weight)
-    mixed = torch.bmm(
-        response.reshape(size // 2, 2 * outputs, 2 * channels),
-        spectra.view(size // 2, 2 * channels, -1),
-    )
-    signal = (mixed.view(size, -1).T @ inverse).view(outputs, batch, -1)
-    return signal[..., (-steps) // stride :].transpose(0, 1)
+    forward: Tensor
+    inverse: Tensor
+    product: Tensor
 
 
 @cache
 @torch.inference_mode(False)
-def _transforms(kernel: int, stride: int) -> tuple[Tensor, Tensor, Tensor, int]:
-    """Real matrices for a block's DFT, its inverse at the wanted outputs, and a kernel's DFT."""
+def _matrices(kernel: int) -> _Matrices:
     history = kernel + kernel % 2
-    hop = max(_MIN_HOP, history)
-    size = history + hop
+    size = history + 2 * math.ceil(_HOP_PER_TAP * kernel / 2)
     # Frequencies half a bin up come in exact conjugate pairs, so half of them say everything.
     radians = 2 * torch.pi * (torch.arange(size // 2, dtype=torch.float64)[:, None] + 0.5) / size
     phase = radians * torch.arange(size)
     forward = torch.stack([phase.cos(), -phase.sin()], dim=1).reshape(size, size)
-    inverse = forward[:, history + stride - 1 :: stride] * 2 / size
+    inverse = forward[:, history:] * 2 / size
     delay = radians * torch.arange(kernel - 1, -1, -1)
     real, imaginary = delay.cos(), -delay.sin()
     product = torch.stack(
         [torch.stack([real, -imaginary], 1), torch.stack([imaginary, real], 1)], 1
     )
-    return forward.float(), inverse.float().contiguous(), product.float(), hop
+    return _Matrices(forward.float(), inverse.float().contiguous(), product.float())

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import safetensors.torch
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import parametrize
 
 from raywd.arrays import Floats
 from raywd.models.tcn import Tcn, pad_batch
@@ -53,7 +52,5 @@ def ready_to_score(weights: bytes, step_s: float, network: NetworkSettings) -> D
     tensors = safetensors.torch.load(weights)
     detector = Detector(len(tensors["centre"]), step_s, network).eval()
     detector.load_state_dict(tensors)
-    for layer in list(detector.modules()):
-        if parametrize.is_parametrized(layer):
-            parametrize.remove_parametrizations(layer, "weight")
+    detector.tcn.freeze()
     return detector

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from raywd.arrays import Floats
-from raywd.models.convolution import causal_conv
+from raywd.models.convolution import CausalConv
 from raywd.settings.training import NetworkSettings
 
 # The pooled read-out stops striding at about one output in this many seconds.
@@ -44,6 +44,12 @@ class Tcn(nn.Module):
             for level in range(settings.levels)
         )
         self.classifier = nn.Linear(settings.channels, 2)
+
+    def freeze(self) -> None:
+        """Fix the weights, so that scoring prepares them once. There is no training after this."""
+        self.eval().requires_grad_(False)
+        for block in cast(Sequence[_Block], self.blocks):
+            block.frozen = block.convolutions()
 
     def forward(self, features: Tensor, lengths: Tensor) -> Tensor:
         """Log-odds of shape (batch,) from left-padded features of (batch, channels, steps)."""
@@ -88,20 +94,24 @@ class _Block(nn.Module):
         self.second = weight_norm(nn.Conv1d(width, width, settings.kernel))
         self.skip = nn.Conv1d(n_inputs, width, 1) if n_inputs != width else nn.Identity()
         self.dropout = nn.Dropout(settings.dropout)
+        self.frozen: tuple[CausalConv, CausalConv] | None = None
+
+    def convolutions(self) -> tuple[CausalConv, CausalConv]:
+        assert self.first.bias is not None and self.second.bias is not None
+        return (
+            CausalConv(self.first.weight, self.first.bias, stride=1, dilation=self.dilation),
+            CausalConv(
+                self.second.weight, self.second.bias, stride=self.stride, dilation=self.dilation
+            ),
+        )
 
     def forward(self, inputs: Tensor, lengths: Tensor | None) -> Tensor:
-        hidden = _mask(self._convolve(self.first, inputs, stride=1), lengths)
-        hidden = self._convolve(self.second, hidden, stride=self.stride)
+        first, second = self.frozen or self.convolutions()
+        hidden = _mask(self.dropout(first(inputs).relu_()), lengths)
+        hidden = self.dropout(second(hidden).relu_())
         kept = inputs[..., (inputs.shape[-1] - 1) % self.stride :: self.stride]
         outputs = (hidden + self.skip(kept)).relu_()
         return _mask(outputs, None if lengths is None else _ceil_div(lengths, self.stride))
-
-    def _convolve(self, layer: nn.Conv1d, inputs: Tensor, *, stride: int) -> Tensor:
-        assert layer.bias is not None
-        outputs = causal_conv(
-            inputs, layer.weight, layer.bias, stride=stride, dilation=self.dilation
-        )
-        return self.dropout(outputs.relu_())
 
 
 def _ceil_div(lengths: Tensor, stride: int) -> Tensor:

@@ -18,7 +18,6 @@ from raywd.progress import progress
 from raywd.store.layout import Store
 from raywd.store.ledger import Done
 from raywd.store.table import Table, TableWriter
-from raywd.text import count, duration
 
 T = TypeVar("T")
 
@@ -105,12 +104,11 @@ def _do(
         unit.part: sum((stage.audio_s(each.input.item) or 1) * each.share for each in unit.pieces)
         for unit in units
     }
-    show = duration if timed else lambda amount: count(round(amount), "file")
     mapper = _map_on_ray if on_ray else _map_here
     with (
         stage.with_gpus(gpus) as placed,
         closing(mapper(partial(run_unit, placed, writer.table.staging), units)) as reports,
-        progress(stage.table, sum(amounts.values()), show=show) as advance,
+        progress(stage.table, sum(amounts.values()), unit=None if timed else "file") as advance,
     ):
         for report in reports:
             if report.fatal:

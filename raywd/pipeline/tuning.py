@@ -22,6 +22,7 @@ from raywd.pipeline import cluster
 _REDUCTION = 4
 _RETRIES = 2
 _QUIET = {
+    "RAY_AIR_NEW_OUTPUT": "0",  # The new one prints a banner even when told to be silent.
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": "100000",
@@ -77,6 +78,8 @@ def run_search(
     turns ASHA off. A trial whose worker keeps dying never reaches `ended`.
     """
     resources = {"cpu": 1.0} | ({"gpu": 1 / trials_per_gpu} if cluster.connect().gpus else {})
+    trainable: Any = tune.with_resources(SweepTrial, resources)
+    trainable.__qualname__ = trainable.__name__ = SweepTrial.__name__
     order = BasicVariantGenerator(points_to_evaluate=[{"name": name} for name in search.titles])
     with (
         cluster.quiet(),
@@ -84,7 +87,7 @@ def run_search(
         tempfile.TemporaryDirectory(prefix="raywd-") as scratch,
     ):
         tuner = tune.Tuner(
-            tune.with_resources(SweepTrial, resources),
+            trainable,
             param_space={"name": tune.choice(list(search.titles)), "search": ray.put(search)},
             tune_config=tune.TuneConfig(
                 search_alg=order,

@@ -70,3 +70,10 @@ def test_only_the_pooled_readout_sees_all_of_four_minutes(readout, sees_the_star
     features = torch.randn(1, 5, 22_500, requires_grad=True)
     network(readout=readout)(features, torch.tensor([22_500])).backward()
     assert bool(features.grad[..., :10_000].any()) == sees_the_start
+
+
+def test_freezing_changes_no_score():
+    tcn, batch = network(), pad_batch([torch.randn(5, 5_000).numpy()])
+    expected = tcn(*batch)
+    tcn.freeze()
+    torch.testing.assert_close([tcn(*batch), tcn(*batch)], [expected, expected])
