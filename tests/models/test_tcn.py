@@ -69,7 +69,8 @@ def test_a_segment_scores_the_same_alone_and_in_a_batch(settings):
 def test_only_the_pooled_readout_sees_all_of_four_minutes(readout, sees_the_start):
     features = torch.randn(1, 5, 22_500, requires_grad=True)
     network(readout=readout)(features, torch.tensor([22_500])).backward()
-    assert bool(features.grad[..., :10_000].any()) == sees_the_start
+    influence = features.grad.abs()
+    assert bool(influence[..., :10_000].max() > 1e-6 * influence.max()) == sees_the_start
 
 
 def test_freezing_changes_no_score():
