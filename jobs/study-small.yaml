@@ -4,7 +4,7 @@ seed: 0
 steps:
   - simulate:
       out: build/study/simulated
-      mix: hard
+      mix: easy
       deployments: 6
       files: 30
       duration: 16

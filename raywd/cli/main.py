@@ -38,6 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except RaywdError as error:
         log.debug("The error came from here:", exc_info=True)
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1, as_json)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # For `raywd ... | head`.
     print(json.dumps(dataclasses.asdict(result)) if as_json else result.describe())
     return result.exit_code
 
