@@ -18,8 +18,8 @@ from ray.tune.search import BasicVariantGenerator
 
 from raywd.pipeline import cluster
 
-# After each rung, a quarter of the trials go on for four times as long.
-_REDUCTION = 4
+# After each rung, a fifth of the trials go on for five times as long.
+_REDUCTION = 5
 _RETRIES = 2
 _QUIET = {
     "RAY_AIR_NEW_OUTPUT": "0",  # The new one prints a banner even when told to be silent.
