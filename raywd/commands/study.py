@@ -52,9 +52,11 @@ def study(archive: PathOrUri, out: PathOrUri, labels: PathOrUri, **options: Any)
         log.info("Feature set %d of %d: %s", number, len(settings.feature_sets), name)
         sets = [_features(name, labelled, fold, settings) for fold in folds]
         for segment_s in sorted(set(settings.segments)):
+            # A hand-picked set is the same in every fold.
+            extracted = {each: labelled.extract(each, segment_s) for each in dict.fromkeys(sets)}
             runs, models = [], []
             for features, fold in zip(sets, folds, strict=True):
-                data = labelled.extract(features, segment_s)
+                data = extracted[features]
                 folder, model = data.train(fold, workers=settings.workers)
                 runs.append((data, fold, model))
                 models.append(str(folder))
