@@ -59,9 +59,8 @@ class Table:
         """What the table holds, by file. Any reader may ask."""
         ledger, parts = Ledger(self.state), self.part_names()
         by_file = defaultdict(list)
-        for done in ledger:
-            if done.part in parts or not done.rows:
-                by_file[done.file].append(done)
+        for done in _committed(ledger, parts):
+            by_file[done.file].append(done)
         return dict(by_file)
 
     def part_names(self) -> set[str]:
@@ -88,7 +87,7 @@ class TableWriter:
             self.ledger.replace(self.ledger)
         recorded = {done.part for done in self.ledger if done.rows}
         if recorded != parts - {_EMPTY_PART}:
-            real = [done for done in self.ledger if done.part in parts or not done.rows]
+            real = _committed(self.ledger, parts)
             self.ledger.replace([*real, *self._adopt(parts - recorded)])
 
     @property
@@ -153,3 +152,8 @@ class TableWriter:
             files = open_parquet(self.table.folder / part).read(["file"])["file"]
             for counted in pc.value_counts(files).to_pylist():
                 yield Done(counted["values"], _STALE, part, rows=counted["counts"])
+
+
+def _committed(ledger: Ledger, parts: set[str]) -> Iterator[Done]:
+    """The records whose rows, if they have any, reached the table."""
+    return (done for done in ledger if done.part in parts or not done.rows)

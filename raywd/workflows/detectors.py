@@ -1,7 +1,6 @@
 """From labels to features, and from those to trained and tested detectors."""
 
 import dataclasses
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -26,8 +25,6 @@ from raywd.storage import Location
 from raywd.store.rows import Rows, read_places
 from raywd.workflows.fitting import fit_once, training_record
 from raywd.workflows.survey import Survey, survey
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)

@@ -75,9 +75,13 @@ def test_sigkill_of_the_driver_in_a_commit(
     assert_same_rows(result, raywd.extract(archive, tmp_path / "clean"))
 
 
+def extract_on_s3(archive, bucket):
+    return "extract", bucket.upload(archive), "--out", bucket / "store", "--segment", 60
+
+
 def test_a_killed_run_on_ray_continues_where_it_was(long_run, bucket):
     archive, clean = long_run
-    arguments = ("extract", bucket.upload(archive), "--out", bucket / "store", "--segment", 60)
+    arguments = extract_on_s3(archive, bucket)
     with started(*arguments, **OWN_RAY) as driver:
         wait_until(lambda: bucket.client.find(bucket / "store/features"))
         children = driver.children(recursive=True)
@@ -90,15 +94,7 @@ def test_a_killed_run_on_ray_continues_where_it_was(long_run, bucket):
 
 def test_a_killed_worker_costs_nothing(long_run, bucket):
     archive, clean = long_run
-    arguments = (
-        "extract",
-        bucket.upload(archive),
-        "--out",
-        bucket / "store",
-        "--segment",
-        60,
-        "--json",
-    )
+    arguments = (*extract_on_s3(archive, bucket), "--json")
     with started(*arguments, **OWN_RAY) as driver:
         wait_until(lambda: bucket.client.find(bucket / "store/features"))
         kill_all(wait_until(lambda: ray_workers(driver, "Map")))
@@ -109,15 +105,7 @@ def test_a_killed_worker_costs_nothing(long_run, bucket):
 
 def test_a_second_run_waits_for_the_first(long_run, bucket):
     archive, clean = long_run
-    arguments = (
-        "extract",
-        bucket.upload(archive),
-        "--out",
-        bucket / "store",
-        "--segment",
-        60,
-        "--json",
-    )
+    arguments = (*extract_on_s3(archive, bucket), "--json")
     with started(*arguments, **OWN_RAY) as first:
         wait_until(lambda: bucket.client.find(bucket / "store/state/features"))
         second = raywd_cli(*arguments)
