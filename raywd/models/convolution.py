@@ -1,7 +1,9 @@
 """Causal convolution whose last output lines up with its last input.
 
 With kernels as long as a TCN's, a CPU does best to convolve short blocks in the frequency domain,
-where every step is a plain matrix product. The result is the same to float32 precision.
+where every step is a plain matrix product. The exception is scoring with AVX-512, which PyTorch's
+convolutions use on every make of CPU, and its matrix products do not. The results are the same to
+float32 precision.
 """
 
 import math
@@ -17,6 +19,10 @@ _HOP_PER_TAP = 1.6
 _MIN_KERNEL = 10
 # Below this many steps in a batch, the transforms cost more than they save.
 _MIN_STEPS = 256
+_HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+_MIN_STEPS_CHANNELS_LAST = 1024
+# PyTorch compiles a convolution for each length that it meets, so lengths are rounded up.
+_LENGTH_GRAIN = 128
 
 
 class CausalConv:
@@ -31,17 +37,29 @@ class CausalConv:
     def __call__(self, inputs: Tensor) -> Tensor:
         batch, _, steps = inputs.shape
         kernel, stride, dilation = self._weight.shape[-1], self._stride, self._dilation
-        if (
-            inputs.is_cpu
-            and dilation == 1
-            and kernel >= _MIN_KERNEL
-            and batch * steps >= _MIN_STEPS
-        ):
-            return self._overlap_save(inputs)
+        if inputs.is_cpu and dilation == 1 and kernel >= _MIN_KERNEL:
+            if _HAS_AVX512 and steps >= _MIN_STEPS_CHANNELS_LAST and not torch.is_grad_enabled():
+                return self._channels_last(inputs)
+            if batch * steps >= _MIN_STEPS:
+                return self._overlap_save(inputs)
         # In a deep network, most taps would reach back to before the start and see only padding.
         taps = min(kernel, (steps - 1) // dilation + 1)
         padded = functional.pad(inputs, ((taps - 1) * dilation - (steps - 1) % stride, 0))
         return functional.conv1d(padded, self._weight[..., -taps:], self._bias, stride, 0, dilation)
+
+    def _channels_last(self, inputs: Tensor) -> Tensor:
+        """Only images can have that layout, so time is the width of one."""
+        batch, channels, steps = inputs.shape
+        n_outputs = -(-steps // self._stride)
+        reach = (n_outputs + -n_outputs % _LENGTH_GRAIN - 1) * self._stride + self._weight.shape[-1]
+        padded = torch.cat([inputs.new_zeros(batch, reach - steps, channels), inputs.mT], dim=1)
+        image = padded[:, None].permute(0, 3, 1, 2)
+        outputs = functional.conv2d(image, self._image_weight, self._bias, (1, self._stride))
+        return outputs[:, :, 0, -n_outputs:]
+
+    @cached_property
+    def _image_weight(self) -> Tensor:
+        return self._weight[:, :, None].contiguous(memory_format=torch.channels_last)
 
     @cached_property
     def _response(self) -> Tensor:

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from benchmarks.plain_tcn import DenseTcn
+from raywd.models import convolution
 from raywd.models.tcn import Tcn, pad_batch
 from raywd.settings.training import NetworkSettings
 
@@ -73,6 +74,20 @@ def test_only_the_pooled_readout_sees_all_of_four_minutes(readout, sees_the_star
     network(readout=readout)(features, torch.tensor([22_500])).backward()
     influence = features.grad.abs()
     assert bool(influence[..., :10_000].max() > 1e-6 * influence.max()) == sees_the_start
+
+
+@pytest.mark.parametrize("has_avx512", [False, True])
+@pytest.mark.parametrize("steps", [1_024, 2_047, 10_001])
+@pytest.mark.parametrize("shape", [{}, {"levels": 4, "kernel": 15, "channels": 8}])
+def test_scoring_equals_dense_on_either_kind_of_cpu(monkeypatch, has_avx512, steps, shape):
+    monkeypatch.setattr(convolution, "_HAS_AVX512", has_avx512)
+    tcn, features = network(readout="last", **shape), torch.randn(2, 5, steps)
+    dense = dense_twin(tcn, **shape)
+    tcn.freeze()
+    with torch.inference_mode():
+        actual = tcn(features, torch.tensor([steps, steps - 301]))
+        expected = torch.cat([dense(features[:1]), dense(features[1:, :, 301:])]).diff()[:, 0]
+    torch.testing.assert_close(actual, expected, atol=1e-5, rtol=1e-5)
 
 
 def test_freezing_changes_no_score():
