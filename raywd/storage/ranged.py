@@ -9,7 +9,9 @@ from raywd.storage.location import Location
 
 _FIRST_FETCH = 64 << 10
 _LARGEST_FETCH = 4 << 20
-# Enough to cover about 100 ms of latency at the speed at which audio is analysed.
+# A request costs as much CPU time as a few megabytes do.
+_REMOTE_FETCH = 8 << 20
+# Enough to hide over 100 ms of latency, and that one connection is slower than the analysis.
 _FETCHES_AHEAD = 6
 
 
@@ -49,12 +51,13 @@ class RangedFile(io.RawIOBase):
         if start in self._last.span:
             start = self._last.span.stop
         location, version, stop = self.location, self._version, min(stop, self.size)
+        remote = location.is_remote
+        step = _REMOTE_FETCH if remote else _LARGEST_FETCH
 
         def fetch(first: int) -> bytes:
-            return location.read_range(first, min(first + _LARGEST_FETCH, stop), version)
+            return location.read_range(first, min(first + step, stop), version)
 
-        self._expected = firsts = range(start, stop, _LARGEST_FETCH)
-        remote = location.is_remote
+        self._expected = firsts = range(start, stop, step)
         self._coming = ahead(fetch, firsts, depth=_FETCHES_AHEAD) if remote else map(fetch, firsts)
 
     def read_at(self, start: int, count: int) -> memoryview:

@@ -1,6 +1,5 @@
 """Objects in S3 or a store that speaks its protocol, set up by the usual AWS variables."""
 
-import errno
 import os
 import re
 import threading
@@ -21,8 +20,9 @@ T = TypeVar("T")
 # Pauses between attempts at a request that may yet succeed.
 _BACK_OFF_S = (0.1, 0.2, 0.4, 0.8, 1.5, 2.0, 3.0)
 _STALL_S = 15
-# Refusals that s3fs files under "invalid argument", though a second attempt may succeed.
-_PASSING = {"BadDigest", "ConditionalRequestConflict", "IncompleteBody", "RequestTimeout"}
+# Refusals that blame the request, though a second attempt may succeed.
+_PASSING_STATUSES = {408, 409, 429}
+_PASSING_CODES = {"BadDigest", "IncompleteBody", "RequestTimeout"}
 _BAD_CREDENTIALS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"}
 _connecting = threading.Lock()
 
@@ -55,8 +55,8 @@ class S3Path(Location):
     def read(self) -> bytes:
         return self._get()
 
-    def write(self, data: bytes) -> None:
-        self._call("put_object", Body=data, **self._address)
+    def write(self, data: bytes | memoryview) -> None:
+        self._call("put_object", Body=bytes(data), **self._address)
 
     def create(self, data: bytes) -> bool:
         try:
@@ -83,14 +83,7 @@ class S3Path(Location):
             raise ChangedError(self.uri) from None
 
     def _get(self, **conditions: str) -> bytes:
-        from fsspec.asyn import sync
-
-        async def get(s3: Any) -> bytes:
-            reply = await s3._call_s3("get_object", **self._address, **conditions)
-            async with reply["Body"]:
-                return await reply["Body"].read()
-
-        return self._request(lambda s3: sync(s3.loop, get, s3))
+        return self._request(lambda s3: s3.get_object(**self._address, **conditions)["Body"].read())
 
     @property
     def _address(self) -> dict[str, str]:
@@ -98,7 +91,7 @@ class S3Path(Location):
         return {"Bucket": bucket, "Key": key}
 
     def _call(self, method: str, **arguments: Any) -> Any:
-        return self._request(lambda s3: s3.call_s3(method, **arguments))
+        return self._request(lambda s3: getattr(s3, method)(**arguments))
 
     def _request(self, send: Callable[[Any], T]) -> T:
         variables = sorted((name, os.environ[name]) for name in os.environ if name[:4] == "AWS_")
@@ -108,7 +101,7 @@ class S3Path(Location):
                 with _connecting:
                     client = _connect(self.anonymous, tuple(variables))
                 return send(client)
-            except Exception as error:  # s3fs, botocore and aiohttp share no base class.
+            except Exception as error:  # botocore and urllib3 share no base class.
                 if final := self._final_error(error):
                     raise final from error
                 if (pause := next(pauses, None)) is None:
@@ -121,16 +114,18 @@ class S3Path(Location):
         """The error to report, unless another attempt could succeed."""
         from botocore import exceptions
 
-        code = getattr(error.__cause__, "response", {}).get("Error", {}).get("Code")
+        reply = error.response if isinstance(error, exceptions.ClientError) else {}
+        code = reply.get("Error", {}).get("Code")
+        status = reply.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
         if code == "PreconditionFailed":
             return FileExistsError(self.uri)
         if code == "NoSuchBucket":
             return UsageError(f"{self}: there is no bucket '{self._address['Bucket']}'")
         if code in _BAD_CREDENTIALS:
             return StorageError(f"{self}: the AWS credentials were refused ({code})")
-        if isinstance(error, FileNotFoundError):
+        if status == 404:
             return MissingError(f"{self}: no such object")
-        if isinstance(error, PermissionError):
+        if status in (401, 403) and code in ("401", "403", "AccessDenied"):
             return StorageError(f"{self}: access denied; check the AWS credentials")
         wrong_call = (
             exceptions.ParamValidationError,
@@ -139,35 +134,36 @@ class S3Path(Location):
         )
         if isinstance(error, wrong_call):
             return UsageError(f"{self}: {' '.join(str(error).split())}")
-        if getattr(error, "errno", None) == errno.EINVAL and code not in _PASSING:
-            return StorageError(f"{self}: {error}")
+        is_refusal = 300 <= status < 500 or status == 501
+        if is_refusal and status not in _PASSING_STATUSES and code not in _PASSING_CODES:
+            return StorageError(f"{self}: {reply['Error'].get('Message', 'refused')} ({code})")
         return None
 
 
 @cache
 def _connect(anonymous: bool, _aws_variables: tuple[tuple[str, str], ...]) -> Any:
-    """One client for each configuration. With no credentials anywhere, requests go unsigned."""
-    import botocore.session
-    import s3fs
-    from aiobotocore.session import AioSession
+    """One client for each configuration. With no credentials anywhere, requests go unsigned.
 
-    session = AioSession()
+    It is botocore's own, which takes half the CPU time of an asynchronous one for each byte.
+    """
+    import botocore.config
+    import botocore.handlers
+    import botocore.session
+
+    session = botocore.session.get_session()
     session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_time)
-    client = s3fs.S3FileSystem(
-        session=session,
-        anon=anonymous or botocore.session.get_session().get_credentials() is None,
-        use_listings_cache=False,
-        skip_instance_cache=True,
-        config_kwargs={
-            "connect_timeout": 5,
-            "read_timeout": _STALL_S,
-            "max_pool_connections": 32,
-            "retries": {"total_max_attempts": 1},
-        },
+    # Asking leave to send a body adds a round trip to every write.
+    session.unregister("before-call.s3", botocore.handlers.add_expect_header)
+    unsigned = anonymous or session.get_credentials() is None
+    config = botocore.config.Config(
+        signature_version=botocore.UNSIGNED if unsigned else None,
+        connect_timeout=5,
+        read_timeout=_STALL_S,
+        max_pool_connections=32,
+        # `_request` retries, so that two layers do not multiply their waits.
+        retries={"total_max_attempts": 1},
     )
-    client.retries = 1  # `_request` retries, so that three layers do not multiply their waits.
-    client.connect()
-    return client
+    return session.create_client("s3", config=config)
 
 
 def _time(text: str) -> datetime:

@@ -4,6 +4,7 @@ import json
 import pytest
 
 import raywd
+from raywd.errors import StorageError
 from raywd.storage import s3
 from tests.support.audio import write
 from tests.support.processes import raywd_cli
@@ -163,3 +164,22 @@ def test_a_missing_bucket_is_one_line(filled, store, proxy):
         (line,) = finished.stderr.splitlines()
         assert finished.returncode == 2 and "no bucket 'no-such-bucket'" in line
     assert len(proxy.requests) <= 6
+
+
+@needs_minio
+def test_a_private_object_is_denied_at_once(bucket, proxy):
+    s3.S3Path(bucket / "a").write(b"abc")
+    unsigned = s3.S3Path(bucket / "a", anonymous=True)
+    proxy.requests.clear()
+    for attempt in unsigned.stat, unsigned.read, lambda: unsigned.write(b"x"):
+        with pytest.raises(StorageError, match="access denied"):
+            attempt()
+    assert len(proxy.requests) == 3
+
+
+def test_another_refusal_gives_the_stores_reason_and_is_not_retried(bucket, proxy):
+    s3.S3Path(bucket / "a").write(b"abc")
+    proxy.requests.clear()
+    with pytest.raises(StorageError, match=r"not satisfiable \(InvalidRange\)"):
+        s3.S3Path(bucket / "a").read_range(10, 20)
+    assert len(proxy.requests) == 1
