@@ -30,7 +30,7 @@ _UNREACHABLE_IN_A_ROW = 3
 # How much work is being fetched while one piece is analysed.
 _AHEAD_S = 0.25
 _PIECES_AHEAD = 12
-# A part is built in memory, in three copies, so a unit with more rows than this writes several.
+# A part is built in memory, in several copies, so a unit with more rows than this writes several.
 LARGEST_PART_BYTES = 64 << 20
 
 Work = Callable[[], Outcome]

@@ -60,7 +60,7 @@ class LocalPath(Location):
         with self._errors():
             return Path(self.uri).read_bytes()
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes | memoryview) -> None:
         temporary = self.parent / f".{uuid.uuid4().hex}.tmp"
         try:
             with self._errors():
@@ -92,7 +92,7 @@ class LocalPath(Location):
             file.seek(start)
             return file.read(stop - start)
 
-    def _write_new(self, data: bytes) -> None:
+    def _write_new(self, data: bytes | memoryview) -> None:
         if _JOB_COPY in self.uri:
             raise UsageError(
                 "results would go into the job's copy of its working directory, which Ray deletes "

@@ -108,7 +108,7 @@ class Location(ABC):
         """The whole file."""
 
     @abstractmethod
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes | memoryview) -> None:
         """Replace the file atomically."""
 
     @abstractmethod

@@ -14,7 +14,7 @@ _ROW_GROUP_BYTES = 512 << 10
 IO_THREADS = 16
 
 
-def encode(table: pa.Table) -> bytes:
+def encode(table: pa.Table) -> memoryview:
     scalars = [field.name for field in table.schema if not pa.types.is_nested(field.type)]
     sink = pa.BufferOutputStream()
     pq.write_table(
@@ -26,7 +26,7 @@ def encode(table: pa.Table) -> bytes:
         use_dictionary=scalars,
         write_statistics=scalars,
     )
-    return sink.getvalue().to_pybytes()
+    return memoryview(sink.getvalue())
 
 
 def open_parquet(location: Location, size: int | None = None) -> pq.ParquetFile:
