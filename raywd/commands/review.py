@@ -3,12 +3,12 @@
 The sheet is written first and claims the folder, so the same call adds whatever clips are missing.
 """
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from joblib import cpu_count
 
 from raywd.errors import DamagedAudioError, StorageError, UsageError
 from raywd.learning.sampling import draw, drawable
@@ -124,7 +124,7 @@ def _write_clips(
 
     causes = []
     with (
-        ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads,
+        ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS)) as threads,
         progress("review", len(wanted), unit="clip") as advance,
     ):
         for cause in threads.map(write, wanted):

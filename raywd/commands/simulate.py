@@ -7,12 +7,13 @@ of each finished recording, so a rerun makes only the rest. `labels.csv` appears
 import csv
 import io
 import json
-import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+from joblib import cpu_count
 
 from raywd.errors import UsageError
 from raywd.progress import progress
@@ -72,7 +73,7 @@ def simulate(out: PathOrUri, **options: Any) -> SimulateResult:
     ]
     size = max(_SMALLEST_BATCH, len(left) // _MOST_BATCHES)
     with (
-        ThreadPoolExecutor(settings.workers or os.cpu_count()) as pool,
+        ThreadPoolExecutor(settings.workers or cpu_count()) as pool,
         progress("simulate", sum(each.duration_s for each in left)) as advance,
     ):
         for first in range(0, len(left), size):

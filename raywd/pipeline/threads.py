@@ -1,12 +1,13 @@
 """Doing units of work in this process, when they would be over before Ray had started."""
 
-import os
 import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
+
+from joblib import cpu_count
 
 from raywd.pipeline.planning import Unit
 from raywd.pipeline.worker import Report
@@ -21,12 +22,13 @@ LONGEST_THREAD_UNIT_S = 1.0
 
 
 def thread_count() -> int:
-    return min(_MOST_THREADS, os.cpu_count() or 1)
+    """joblib's count keeps to a container's or a scheduler's limit, as Ray's does."""
+    return min(_MOST_THREADS, cpu_count())
 
 
 def beats_starting_ray(cost_s: float) -> bool:
     """Whether threads would finish so many core-seconds first."""
-    on_ray_s = _RAY_OVERHEAD_S + cost_s / (os.cpu_count() or 1)
+    on_ray_s = _RAY_OVERHEAD_S + cost_s / cpu_count()
     return cost_s / (thread_count() * _THREAD_EFFICIENCY) < on_ray_s
 
 
