@@ -18,7 +18,7 @@ from raywd.models.species_figures import SpeciesFigures
 from raywd.pipeline.mapping import map_archive
 from raywd.pipeline.stages.clicks import SEGMENT_S
 from raywd.pipeline.stages.species import ArchiveSpeciesStage, Namer, SetSpeciesStage
-from raywd.pipeline.update import Tally
+from raywd.pipeline.update import Redo, Tally
 from raywd.result import Result
 from raywd.settings.base import PathOrUri
 from raywd.settings.click_sets import ClickDetectorSettings
@@ -125,13 +125,8 @@ def _name_set(
         raise UsageError(f"{clicks.path} holds no clicks")
     store = Store.open(settings.out, create=True)
     stage = SetSpeciesStage(locate(clicks.path), clicks, Namer(classifier))
-    tally = map_archive(
-        stage,
-        stage.files(),
-        store,
-        has_left=lambda others: np.ones(len(others), bool),
-        retry_failed=True,
-    )
+    redo = Redo(has_left=lambda others: np.ones(len(others), bool), retry_failed=True)
+    tally = map_archive(stage, stage.files(), store, redo)
     if causes := tally.left | tally.failed:
         raise RaywdError("not every click could be named; {}: {}".format(*min(causes.items())))
     if clicks.part != "test" or not set(classifier.card.classes) <= set(DOCC10):

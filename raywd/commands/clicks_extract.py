@@ -22,7 +22,7 @@ from raywd.labels import Labels, read_labels
 from raywd.pipeline.mapping import map_archive
 from raywd.pipeline.stages.clicks import SEGMENT_S, ClickStage
 from raywd.pipeline.stages.labelled_clicks import LabelledClickStage, by_file
-from raywd.pipeline.update import Tally
+from raywd.pipeline.update import Redo, Tally
 from raywd.settings.base import PathOrUri
 from raywd.settings.click_sets import (
     ClickDetectorSettings,
@@ -138,7 +138,7 @@ def _copy(stage: LabelledClickStage, chosen: pa.Table, found: Survey) -> Tally:
     def has_left(files: pa.ChunkedArray) -> Flags:
         return ~among(files, chosen["file"])
 
-    return map_archive(stage, chosen, found.store, has_left=has_left, retry_failed=True)
+    return map_archive(stage, chosen, found.store, Redo(has_left, retry_failed=True))
 
 
 def _recipe(stage: ClickStage, settings: ClicksExtractSettings) -> dict[str, Any]:

@@ -7,19 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from raywd.arrays import Floats
+from raywd.arrays import Floats, Indices
 from raywd.learning.click_noise import training_noise
 from raywd.learning.loop import Objective
 from raywd.models.click_networks import DESIGNS, Design
 from raywd.models.click_windows import cut_windows, normalised
 from raywd.models.transfer import to_device
 from raywd.settings.species import RecipeSettings
-
-Indices = NDArray[np.intp]
 
 # An item that stands for no click, but for an example of the noise class.
 NOISE = -1

@@ -22,7 +22,7 @@ from raywd.pipeline.threads import (
     map_on_threads,
     thread_count,
 )
-from raywd.pipeline.update import HasLeft, Tally, Update, updating
+from raywd.pipeline.update import Redo, Tally, Update, updating
 from raywd.pipeline.worker import Report, run_unit
 from raywd.progress import progress
 from raywd.store.layout import Store
@@ -32,17 +32,15 @@ def map_archive(
     stage: Stage[Any],
     files: pa.Table,
     store: Store,
+    redo: Redo,
     *,
-    has_left: HasLeft | None = None,
-    retry_failed: bool = False,
     then: Callable[[Tally], None] = lambda tally: None,
 ) -> Tally:
     """Do what is missing of `files`, which have a `file`, a `stamp` and what `stage.inputs` reads.
 
-    `has_left` picks, from the table's other files, those whose rows are to go. `then` can read
-    the finished table before any other run changes it.
+    `then` can read the finished table before any other run changes it.
     """
-    with timings.timed(stage.table), updating(stage, files, store, has_left, retry_failed) as own:
+    with timings.timed(stage.table), updating(stage, files, store, redo) as own:
         work_off(own.backlog, [own])
         then(own.finish())
     return own.tally
@@ -63,7 +61,7 @@ def work_off(backlog: Backlog, updates: Sequence[Update]) -> None:
     cpus, gpus = cluster.connect() if on_ray else (thread_count(), 0)
     shared = SharedFolders.checked(stage.archive, writers[0].table.state)
     run = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{uuid.uuid4().hex[:8]}"
-    unit_s = min(unit_cost_s(cost_s, cpus), LONGEST_UNIT_S if on_ray else LONGEST_THREAD_UNIT_S)
+    unit_s = unit_cost_s(cost_s, cpus, LONGEST_UNIT_S if on_ray else LONGEST_THREAD_UNIT_S)
     units = pack(backlog.pieces(), unit_s=unit_s, run=run)
     timed = "duration_s" in backlog.files.column_names
     total = backlog.total("duration_s") if timed else len(backlog.files)

@@ -94,9 +94,9 @@ def evenly(total: int, most: int) -> np.ndarray:
     return ((np.arange(count) + 0.5) * total / max(1, count)).astype(np.int64)
 
 
-def unit_cost_s(total_s: float, cores: int) -> float:
+def unit_cost_s(total_s: float, cores: int, longest_s: float) -> float:
     """Small enough that every core stays busy to the end."""
-    return min(max(total_s / (cores * _UNITS_PER_CORE), SHORTEST_UNIT_S), LONGEST_UNIT_S)
+    return min(max(total_s / (cores * _UNITS_PER_CORE), SHORTEST_UNIT_S), longest_s)
 
 
 def pack(pieces: Iterable[Piece], *, unit_s: float, run: str) -> Iterator[Unit]:

@@ -13,24 +13,19 @@ from raywd.fingerprint import fingerprint
 from raywd.pipeline.mapping import work_off
 from raywd.pipeline.planning import Backlog
 from raywd.pipeline.stages.features import FeatureStage, JointFeatureStage
-from raywd.pipeline.update import HasLeft, Tally, updating
+from raywd.pipeline.update import Redo, Tally, updating
 from raywd.store.layout import Store
 
 
 def map_together(
-    stages: Sequence[FeatureStage],
-    files: pa.Table,
-    store: Store,
-    *,
-    has_left: HasLeft | None = None,
-    retry_failed: bool = False,
+    stages: Sequence[FeatureStage], files: pa.Table, store: Store, redo: Redo
 ) -> list[Tally]:
     """`map_archive` for each, but a file that several of them have yet to begin is read once."""
     names = [fingerprint(stage.settings) for stage in stages]
     with timings.timed(FeatureStage.table), ExitStack() as held:
         # Every run takes leases in one order, so that no two wait for each other.
         updates = {
-            name: held.enter_context(updating(stage, files, store, has_left, retry_failed))
+            name: held.enter_context(updating(stage, files, store, redo))
             for name, stage in sorted(dict(zip(names, stages, strict=True)).items())
         }
         shared = np.zeros(len(files), bool)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,15 @@ from raywd.store.ledger import Done, entries_in
 from raywd.store.standing import Standing
 from raywd.store.table import Table, TableWriter
 
-HasLeft = Callable[[pa.ChunkedArray], np.ndarray]
+
+class Redo(NamedTuple):
+    """What an update undoes, besides the rows of files that have changed.
+
+    `has_left` picks, from the table's other files, those whose rows are to go.
+    """
+
+    has_left: Callable[[pa.ChunkedArray], np.ndarray] | None
+    retry_failed: bool
 
 
 @dataclass
@@ -49,22 +57,15 @@ class Tally:
 class Update:
     """It begins by removing outdated rows. `unbegun` marks the files of which none are left."""
 
-    def __init__(
-        self,
-        stage: Stage[Any],
-        files: pa.Table,
-        writer: TableWriter,
-        has_left: HasLeft | None,
-        retry_failed: bool,
-    ) -> None:
+    def __init__(self, stage: Stage[Any], files: pa.Table, writer: TableWriter, redo: Redo) -> None:
         self.writer, self.tally, self._files = writer, Tally(writer.table), files["file"]
         standing = Standing(self._files, writer.ledger.records)
-        outdated = standing.outdated(files["stamp"], failures=retry_failed)
+        outdated = standing.outdated(files["stamp"], failures=redo.retry_failed)
         self._touched = outdated | (standing.share_done < 1)
         self.unbegun = outdated | (standing.share_done == 0)
         self.backlog = Backlog.of(stage, files, standing, afresh=outdated)
         others = standing.others()
-        gone = others.filter(has_left(others)) if has_left else others[:0]
+        gone = others.filter(redo.has_left(others)) if redo.has_left else others[:0]
         self.tally.pruned = len(gone)
         self._unchanged = None if self._touched.any() or len(gone) else standing
         if not self._unchanged:
@@ -79,12 +80,10 @@ class Update:
 
 
 @contextmanager
-def updating(
-    stage: Stage[Any], files: pa.Table, store: Store, has_left: HasLeft | None, retry_failed: bool
-) -> Iterator[Update]:
+def updating(stage: Stage[Any], files: pa.Table, store: Store, redo: Redo) -> Iterator[Update]:
     release_memory()
     with Table.of(store, stage.table, stage.settings).writing(stage.settings) as writer:
-        yield Update(stage, files, writer, has_left, retry_failed)
+        yield Update(stage, files, writer, redo)
 
 
 def _count(standing: Standing, touched: np.ndarray, tally: Tally) -> None:

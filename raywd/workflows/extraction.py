@@ -17,4 +17,4 @@ def extract_sets(
 ) -> list[Tally]:
     """Do what each set's table lacks of these files, or of all, reading the audio once."""
     stages = [FeatureStage(found.archive, segment_s, each) for each in sets]
-    return map_together(stages, found.rows(files), found.store, **found.mapping_options)
+    return map_together(stages, found.rows(files), found.store, found.redo)

@@ -20,7 +20,7 @@ from raywd.errors import RaywdError, UsageError
 from raywd.pipeline.mapping import map_archive
 from raywd.pipeline.stage import Stage
 from raywd.pipeline.stages.catalogue import CatalogueStage
-from raywd.pipeline.update import Tally
+from raywd.pipeline.update import Redo, Tally
 from raywd.settings.archive import RecordingSettings, ScanSettings
 from raywd.storage import Location, locate
 from raywd.store.catalogue import read_catalogue
@@ -41,7 +41,7 @@ class Survey:
     store: Store
     catalogue: pa.Table
     scanned: Tally
-    mapping_options: dict[str, Any]
+    redo: Redo
 
     @property
     def recordings(self) -> Iterator[Recording]:
@@ -49,7 +49,7 @@ class Survey:
 
     def map(self, stage: Stage[Any], files: Collection[str] | None = None) -> Tally:
         """Do what the stage's table lacks of these files, or of all."""
-        return map_archive(stage, self.rows(files), self.store, **self.mapping_options)
+        return map_archive(stage, self.rows(files), self.store, self.redo)
 
     def rows(self, files: Collection[str] | None) -> pa.Table:
         rows = self.catalogue
@@ -115,19 +115,16 @@ def survey(settings: ScanSettings) -> Survey:
             gone &= ~_below(others, path)
         return gone
 
-    options: dict[str, Any] = {
-        "has_left": is_gone if settings.prune else None,
-        "retry_failed": settings.retry_failed,
-    }
+    redo = Redo(is_gone if settings.prune else None, settings.retry_failed)
     catalogue = []
 
     def collect(tally: Tally) -> None:
         current = files.filter(~among(files, tally.left)) if tally.left else files
         catalogue.append(read_catalogue(tally.table.folder, current))
 
-    scanned = map_archive(CatalogueStage(archive, groups), rows, store, then=collect, **options)
+    scanned = map_archive(CatalogueStage(archive, groups), rows, store, redo, then=collect)
     scanned.left |= unreachable
-    return Survey(archive, store, catalogue[0], scanned, options)
+    return Survey(archive, store, catalogue[0], scanned, redo)
 
 
 @timings.timed("listing")

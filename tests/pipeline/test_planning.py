@@ -17,7 +17,9 @@ def plan(inputs, done=(), cores=8):
     files = pa.table({"file": list(by_name), "stamp": [""] * len(inputs)})
     standing = Standing(files["file"], records_of(done))
     backlog = Backlog.of(stage, files, standing, afresh=np.zeros(len(files), bool))
-    return list(pack(backlog.pieces(), unit_s=unit_cost_s(backlog.cost_s(), cores), run="r"))
+    return list(
+        pack(backlog.pieces(), unit_s=unit_cost_s(backlog.cost_s(), cores, LONGEST_UNIT_S), run="r")
+    )
 
 
 def test_one_long_file_keeps_every_core_busy():

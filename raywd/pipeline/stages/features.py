@@ -54,11 +54,15 @@ class FeatureStage(SegmentStage):
             return None
         return self.features.compute(audio.samples, recorded_rate_hz=segment.stretch.rate_hz)
 
-    def rows(self, segment: Segment, audio: Audio) -> Iterator[Row]:
+    def flat(self, segment: Segment, audio: Audio) -> Floats | None:
+        """The features as they are stored."""
         values = self.compute(segment, audio)
+        return None if values is None else values.ravel()
+
+    def rows(self, segment: Segment, audio: Audio) -> Iterator[Row]:
         yield segment_row(segment, audio) | {
             "n_channels": self.features.n_channels,
-            "features": None if values is None else values.ravel(),
+            "features": self.flat(segment, audio),
         }
 
 
@@ -80,6 +84,7 @@ class JointFeatureStage(SegmentStage):
 
     @property
     def settings(self) -> dict[str, Any]:
+        """They name no table, since each member writes to its own."""
         return {"members": [each.settings for each in self.members]}
 
     @property
@@ -107,7 +112,7 @@ class JointFeatureStage(SegmentStage):
             own = audio
             if audio.samples is not None and member is not self.members[-1]:
                 own = audio._replace(samples=audio.samples.copy())
-            row[f"features {number}"] = next(member.rows(segment, own))["features"]
+            row[f"features {number}"] = member.flat(segment, own)
         yield row
 
     def tables(self, rows: list[Row]) -> list[pa.Table]:
