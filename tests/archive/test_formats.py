@@ -235,6 +235,18 @@ def test_joined_flacs_are_refused_with_the_place_to_split_them(tmp_path, seconds
         read_header(opened(tmp_path / "a.flac"))
 
 
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+@pytest.mark.parametrize("seconds", [(2, 3), (10, 2), (2, 10)])
+def test_joined_oggs_are_noted(tmp_path, subtype, seconds):
+    path = tmp_path / "a.ogg"
+    path.write_bytes(
+        b"".join(write(path, seconds=each, subtype=subtype).read_bytes() for each in seconds)
+    )
+    header = read_header(opened(path))
+    assert header.layout.frames == 48_000 * seconds[0]
+    assert [note.partition(":")[0] for note in header.notes] == ["unread data"]
+
+
 def test_a_flac_that_ends_in_silence_is_not_taken_for_two(tmp_path):
     audio = np.concatenate([noise(2), np.zeros(48_000 * 600, np.float32)])
     header = read_header(opened(write(tmp_path / "a.flac", audio)))
