@@ -10,9 +10,9 @@ from raywd.storage.location import Location
 _FIRST_FETCH = 64 << 10
 _LARGEST_FETCH = 4 << 20
 # A request costs as much CPU time as a few megabytes do.
-_REMOTE_FETCH = 8 << 20
+_REMOTE_FETCH = 16 << 20
 # Enough to hide over 100 ms of latency, and that one connection is slower than the analysis.
-_FETCHES_AHEAD = 6
+_FETCHES_AHEAD = 4
 
 
 class _Buffer(NamedTuple):
