@@ -23,6 +23,7 @@ _STALL_S = 15
 # Refusals that blame the request, though a second attempt may succeed.
 _PASSING_STATUSES = {408, 409, 429}
 _PASSING_CODES = {"BadDigest", "IncompleteBody", "RequestTimeout"}
+_LARGEST_UNASKED_BODY = 1 << 20
 _BAD_CREDENTIALS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"}
 _connecting = threading.Lock()
 
@@ -135,7 +136,8 @@ class S3Path(Location):
         if isinstance(error, wrong_call):
             return UsageError(f"{self}: {' '.join(str(error).split())}")
         is_refusal = 300 <= status < 500 or status == 501
-        if is_refusal and status not in _PASSING_STATUSES and code not in _PASSING_CODES:
+        may_pass = status in _PASSING_STATUSES or code in _PASSING_CODES or "Throttl" in str(code)
+        if is_refusal and not may_pass:
             return StorageError(f"{self}: {reply['Error'].get('Message', 'refused')} ({code})")
         return None
 
@@ -152,8 +154,8 @@ def _connect(anonymous: bool, _aws_variables: tuple[tuple[str, str], ...]) -> An
 
     session = botocore.session.get_session()
     session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_time)
-    # Asking leave to send a body adds a round trip to every write.
     session.unregister("before-call.s3", botocore.handlers.add_expect_header)
+    session.register("before-call.s3.PutObject", _ask_before_sending_much)
     unsigned = anonymous or session.get_credentials() is None
     config = botocore.config.Config(
         signature_version=botocore.UNSIGNED if unsigned else None,
@@ -164,6 +166,14 @@ def _connect(anonymous: bool, _aws_variables: tuple[tuple[str, str], ...]) -> An
         retries={"total_max_attempts": 1},
     )
     return session.create_client("s3", config=config)
+
+
+def _ask_before_sending_much(params: dict[str, Any], **_: Any) -> None:
+    """Asking costs a round trip, but a refusal in the middle of a body looks like a broken link."""
+    from botocore.utils import determine_content_length
+
+    if determine_content_length(params["body"]) > _LARGEST_UNASKED_BODY:
+        params["headers"]["Expect"] = "100-continue"
 
 
 def _time(text: str) -> datetime:

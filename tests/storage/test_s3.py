@@ -108,10 +108,10 @@ def test_an_object_that_keeps_failing_is_left_for_the_rerun(
 
 
 def test_an_object_that_is_replaced_while_it_is_read(archive, store, bucket, proxy):
-    write(archive / "a.wav", seconds=100)
+    write(archive / "a.wav", seconds=200)
     remote = bucket.upload(archive)
     raywd.scan(remote, bucket / "store")
-    write(archive / "a.wav", seconds=100, seed=5)
+    write(archive / "a.wav", seconds=200, seed=5)
     reads = itertools.count()
 
     def replace_midway(method, path, headers):
@@ -183,3 +183,17 @@ def test_another_refusal_gives_the_stores_reason_and_is_not_retried(bucket, prox
     with pytest.raises(StorageError, match=r"not satisfiable \(InvalidRange\)"):
         s3.S3Path(bucket / "a").read_range(10, 20)
     assert len(proxy.requests) == 1
+
+
+def test_a_throttled_key_service_is_waited_for(bucket, proxy):
+    s3.S3Path(bucket / "a").write(b"abc")
+    proxy.fault = lambda *_: None if proxy.faults else "throttle"
+    assert s3.S3Path(bucket / "a").read() == b"abc" and proxy.faults == ["throttle"]
+
+
+@pytest.mark.parametrize("size, expect", [(0, None), (1_000, None), (2_000_000, "100-continue")])
+def test_only_a_large_write_asks_first(bucket, proxy, size, expect):
+    asked = []
+    proxy.fault = lambda method, path, headers: asked.append(headers["Expect"])
+    s3.S3Path(bucket / "a").write(bytes(size))
+    assert asked == [expect] and s3.S3Path(bucket / "a").stat().size == size

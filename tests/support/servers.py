@@ -63,7 +63,7 @@ def s3_server(folder):
 
 
 class Proxy(ThreadingHTTPServer):
-    """`fault(method, path, headers)` may return '503', 'cut', 'stall' or 'lose reply'."""
+    """`fault(method, path, headers)` gives '503', 'throttle', 'cut', 'stall' or 'lose reply'."""
 
     def __init__(self, upstream_port):
         super().__init__(("127.0.0.1", 0), _Relay)
@@ -85,7 +85,9 @@ class _Relay(BaseHTTPRequestHandler):
         if fault := self.server.fault(self.command, self.path, self.headers):
             self.server.faults.append(fault)
         status, headers, content = 503, [("Content-Length", "0")], b""
-        if fault != "503":
+        if fault == "throttle":
+            status, headers, content = 400, [], b"<Error><Code>ThrottlingException</Code></Error>"
+        elif fault != "503":
             upstream = http.client.HTTPConnection("127.0.0.1", self.server.upstream_port)
             sent = {name: value for name, value in self.headers.items() if name != "Expect"}
             upstream.request(self.command, self.path, body, sent)
