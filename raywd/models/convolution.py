@@ -21,8 +21,10 @@ _MIN_KERNEL = 10
 _MIN_STEPS = 256
 _HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 _MIN_STEPS_CHANNELS_LAST = 1024
-# PyTorch compiles a convolution for each length that it meets, so lengths are rounded up.
-_LENGTH_GRAIN = 128
+# PyTorch compiles a convolution for each length that it meets, so lengths are rounded up, to a
+# multiple of any number of steps that are computed together.
+_LENGTH_GRAIN = 120
+_VECTOR_LANES = 16
 
 
 class CausalConv:
@@ -53,13 +55,28 @@ class CausalConv:
         n_outputs = -(-steps // self._stride)
         reach = (n_outputs + -n_outputs % _LENGTH_GRAIN - 1) * self._stride + self._weight.shape[-1]
         padded = torch.cat([inputs.new_zeros(batch, reach - steps, channels), inputs.mT], dim=1)
+        weight, bias, together = self._image_kernel
         image = padded[:, None].permute(0, 3, 1, 2)
-        outputs = functional.conv2d(image, self._image_weight, self._bias, (1, self._stride))
-        return outputs[:, :, 0, -n_outputs:]
+        outputs = functional.conv2d(image, weight, bias, (1, self._stride * together))
+        return outputs[:, :, 0].mT.reshape(batch, -1, len(self._bias))[:, -n_outputs:].mT
 
     @cached_property
-    def _image_weight(self) -> Tensor:
-        return self._weight[:, :, None].contiguous(memory_format=torch.channels_last)
+    def _image_kernel(self) -> tuple[Tensor, Tensor, int]:
+        """A kernel and bias that give some steps together, as one step's channels, and how many.
+
+        That makes the kernel longer, but fills the vectors: 25 channels use 78%, and 75 use 94%.
+        """
+        outputs, _, kernel = self._weight.shape
+
+        def cost(steps: int) -> float:
+            vectors = math.ceil(steps * outputs / _VECTOR_LANES)
+            return vectors * (kernel + (steps - 1) * self._stride) / steps
+
+        together = min((1, 2, 3), key=cost)
+        shifts = range(0, together * self._stride, self._stride)
+        weight = torch.cat([functional.pad(self._weight, (at, shifts[-1] - at)) for at in shifts])
+        image = weight[:, :, None].contiguous(memory_format=torch.channels_last)
+        return image, self._bias.repeat(together), together
 
     @cached_property
     def _response(self) -> Tensor:
