@@ -2,11 +2,11 @@
 
 With kernels as long as a TCN's, a CPU does best to convolve short blocks in the frequency domain,
 where every step is a plain matrix product. The exception is scoring with AVX-512, which PyTorch's
-convolutions use on every make of CPU, and its matrix products do not. The results are the same to
-float32 precision.
+matrix products do not use on every make of CPU. The results are the same to float32 precision.
 """
 
 import math
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -14,17 +14,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from raywd.arrays import Floats
+
 # Longer blocks waste less on overlap, but their transforms cost more for each step.
 _HOP_PER_TAP = 1.6
 _MIN_KERNEL = 10
 # Below this many steps in a batch, the transforms cost more than they save.
 _MIN_STEPS = 256
 _HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-_MIN_STEPS_CHANNELS_LAST = 1024
-# PyTorch compiles a convolution for each length that it meets, so lengths are rounded up, to a
-# multiple of any number of steps that are computed together.
-_LENGTH_GRAIN = 120
-_VECTOR_LANES = 16
 
 
 class CausalConv:
@@ -39,44 +36,17 @@ class CausalConv:
     def __call__(self, inputs: Tensor) -> Tensor:
         batch, _, steps = inputs.shape
         kernel, stride, dilation = self._weight.shape[-1], self._stride, self._dilation
-        if inputs.is_cpu and dilation == 1 and kernel >= _MIN_KERNEL:
-            if _HAS_AVX512 and steps >= _MIN_STEPS_CHANNELS_LAST and not torch.is_grad_enabled():
-                return self._channels_last(inputs)
-            if batch * steps >= _MIN_STEPS:
-                return self._overlap_save(inputs)
+        if (
+            inputs.is_cpu
+            and dilation == 1
+            and kernel >= _MIN_KERNEL
+            and batch * steps >= _MIN_STEPS
+        ):
+            return self._overlap_save(inputs)
         # In a deep network, most taps would reach back to before the start and see only padding.
         taps = min(kernel, (steps - 1) // dilation + 1)
         padded = functional.pad(inputs, ((taps - 1) * dilation - (steps - 1) % stride, 0))
         return functional.conv1d(padded, self._weight[..., -taps:], self._bias, stride, 0, dilation)
-
-    def _channels_last(self, inputs: Tensor) -> Tensor:
-        """Only images can have that layout, so time is the width of one."""
-        batch, channels, steps = inputs.shape
-        n_outputs = -(-steps // self._stride)
-        reach = (n_outputs + -n_outputs % _LENGTH_GRAIN - 1) * self._stride + self._weight.shape[-1]
-        padded = torch.cat([inputs.new_zeros(batch, reach - steps, channels), inputs.mT], dim=1)
-        weight, bias, together = self._image_kernel
-        image = padded[:, None].permute(0, 3, 1, 2)
-        outputs = functional.conv2d(image, weight, bias, (1, self._stride * together))
-        return outputs[:, :, 0].mT.reshape(batch, -1, len(self._bias))[:, -n_outputs:].mT
-
-    @cached_property
-    def _image_kernel(self) -> tuple[Tensor, Tensor, int]:
-        """A kernel and bias that give some steps together, as one step's channels, and how many.
-
-        That makes the kernel longer, but fills the vectors: 25 channels use 78%, and 75 use 94%.
-        """
-        outputs, _, kernel = self._weight.shape
-
-        def cost(steps: int) -> float:
-            vectors = math.ceil(steps * outputs / _VECTOR_LANES)
-            return vectors * (kernel + (steps - 1) * self._stride) / steps
-
-        together = min((1, 2, 3), key=cost)
-        shifts = range(0, together * self._stride, self._stride)
-        weight = torch.cat([functional.pad(self._weight, (at, shifts[-1] - at)) for at in shifts])
-        image = weight[:, :, None].contiguous(memory_format=torch.channels_last)
-        return image, self._bias.repeat(together), together
 
     @cached_property
     def _response(self) -> Tensor:
@@ -104,6 +74,21 @@ class CausalConv:
         mixed = torch.bmm(self._response, spectra.view(size // 2, self._response.shape[-1], -1))
         signal = (mixed.view(size, -1).T @ self._matrices.inverse).view(len(self._bias), batch, -1)
         return signal[..., -n_outputs:].transpose(0, 1) + self._bias[:, None]
+
+
+class FrozenConv(CausalConv):
+    """For scoring, which needs no gradient and has a core for each segment."""
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        if _HAS_AVX512 and inputs.is_cpu and self._dilation == 1:
+            return torch.from_numpy(self._direct(inputs.numpy()))
+        return super().__call__(inputs)
+
+    @cached_property
+    def _direct(self) -> Callable[[Floats], Floats]:
+        from raywd.models.direct_convolution import DirectConv  # Spares training numba's import.
+
+        return DirectConv(self._weight.numpy(), self._bias.numpy(), self._stride)
 
 
 class _Matrices(NamedTuple):

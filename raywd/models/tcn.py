@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from raywd.arrays import Floats
-from raywd.models.convolution import CausalConv
+from raywd.models.convolution import CausalConv, FrozenConv
 from raywd.settings.training import NetworkSettings
 
 # The pooled read-out stops striding at about one output in this many seconds.
@@ -51,7 +51,7 @@ class Tcn(nn.Module):
         """Fix the weights, so that scoring prepares them once. There is no training after this."""
         self.eval().requires_grad_(False)
         for block in cast(Sequence[_Block], self.blocks):
-            block.frozen = block.convolutions()
+            block.frozen = block.convolutions(FrozenConv)
 
     def forward(self, features: Tensor, lengths: Tensor) -> Tensor:
         """Log-odds of shape (batch,) from left-padded features of (batch, channels, steps)."""
@@ -99,18 +99,16 @@ class _Block(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
         self.frozen: tuple[CausalConv, CausalConv] | None = None
 
-    def convolutions(self) -> tuple[CausalConv, CausalConv]:
+    def convolutions(self, kind: type[CausalConv]) -> tuple[CausalConv, CausalConv]:
         assert self.first.bias is not None and self.second.bias is not None
         return (
-            CausalConv(self.first.weight, self.first.bias, stride=1, dilation=self.dilation),
-            CausalConv(
-                self.second.weight, self.second.bias, stride=self.stride, dilation=self.dilation
-            ),
+            kind(self.first.weight, self.first.bias, stride=1, dilation=self.dilation),
+            kind(self.second.weight, self.second.bias, stride=self.stride, dilation=self.dilation),
         )
 
     def forward(self, inputs: Tensor, real: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """`real` marks the steps that are not padding, of the inputs and then of the outputs."""
-        first, second = self.frozen or self.convolutions()
+        first, second = self.frozen or self.convolutions(CausalConv)
         hidden = _mask(self.dropout(first(inputs).relu_()), real)
         hidden = self.dropout(second(hidden).relu_())
         kept = slice((inputs.shape[-1] - 1) % self.stride, None, self.stride)

@@ -77,7 +77,7 @@ def test_only_the_pooled_readout_sees_all_of_four_minutes(readout, sees_the_star
 
 
 @pytest.mark.parametrize("has_avx512", [False, True])
-@pytest.mark.parametrize("steps", [1_024, 2_047, 10_001])
+@pytest.mark.parametrize("steps", [1, 1_024, 2_047, 10_001])
 @pytest.mark.parametrize("shape", [{}, {"levels": 4, "kernel": 15, "channels": 8}])
 def test_scoring_equals_dense_on_either_kind_of_cpu(monkeypatch, has_avx512, steps, shape):
     monkeypatch.setattr(convolution, "_HAS_AVX512", has_avx512)
@@ -85,8 +85,9 @@ def test_scoring_equals_dense_on_either_kind_of_cpu(monkeypatch, has_avx512, ste
     dense = dense_twin(tcn, **shape)
     tcn.freeze()
     with torch.inference_mode():
-        actual = tcn(features, torch.tensor([steps, steps - 301]))
-        expected = torch.cat([dense(features[:1]), dense(features[1:, :, 301:])]).diff()[:, 0]
+        cut = steps // 3
+        actual = tcn(features, torch.tensor([steps, steps - cut]))
+        expected = torch.cat([dense(features[:1]), dense(features[1:, :, cut:])]).diff()[:, 0]
     torch.testing.assert_close(actual, expected, atol=1e-5, rtol=1e-5)
 
 
