@@ -5,10 +5,12 @@ import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
+from unittest.mock import patch
 
 import pyarrow as pa
 import ray
 import ray.data
+from ray.data._internal.execution.resource_manager import ResourceManager
 
 from raywd.errors import RaywdError
 from raywd.pipeline import cluster
@@ -22,6 +24,8 @@ _SMALLEST_WAVE = 2_000
 _UNITS_PER_CORE = 50
 # With less of the CPUs than this, the other nodes could not keep up.
 _CPU_NODES_SHARE = 0.25
+# Ray Data runs one task at a time until its second look at the cluster, by default after a second.
+_LOOK_AGAIN_S = 0.1
 
 
 def map_on_ray(work: Callable[[T], R], units: Iterable[T]) -> Generator[R, None, None]:
@@ -31,10 +35,11 @@ def map_on_ray(work: Callable[[T], R], units: Iterable[T]) -> Generator[R, None,
         return {"result": pickle.dumps(work(pickle.loads(zlib.decompress(row["unit"]))))}
 
     try:
-        for dataset in waves(units):
-            for bundle in dataset.map(run, **_off_gpu_nodes()).iter_internal_ref_bundles():
-                for block in ray.get(list(bundle.block_refs)):
-                    yield from map(pickle.loads, block["result"].to_pylist())
+        with patch.object(ResourceManager, "GLOBAL_LIMITS_UPDATE_INTERVAL_S", _LOOK_AGAIN_S):
+            for dataset in waves(units):
+                for bundle in dataset.map(run, **_off_gpu_nodes()).iter_internal_ref_bundles():
+                    for block in ray.get(list(bundle.block_refs)):
+                        yield from map(pickle.loads, block["result"].to_pylist())
     except ray.exceptions.RayError as error:
         raise RaywdError(f"Ray stopped the work: {str(error).strip().splitlines()[-1]}") from error
 
