@@ -1,6 +1,6 @@
 """Every command, as users call it. Run `python -m benchmarks.commands [COMMAND ...]`.
 
-It needs a quiet machine, MinIO, 25 GB of disk and, on two cores, about 40 minutes.
+It needs a quiet machine, MinIO, 25 GB of disk and, on two cores, about 45 minutes.
 """
 
 import os
@@ -9,6 +9,8 @@ import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+
+import numpy as np
 
 import raywd
 from benchmarks import interfaces, kinds
@@ -20,6 +22,7 @@ from raywd.pipeline import cluster
 from raywd.settings.commands import COMMANDS
 
 INTERFACES = {"CLI": interfaces.command_line, "Python": interfaces.python, "job": interfaces.job}
+_TURNS = 3
 
 
 @contextmanager
@@ -80,10 +83,20 @@ def start_up_aside(chosen, inputs):
         cluster.connect()
         raywd.extract(inputs.recordings("hour").path, inputs.new("store"), features="rms5")
         for case in (each for each in chosen if each.plain == "rms5"):
-            spent = cost(interfaces.call_python, case, inputs)
             archive = case.options["archive"]
             listed = inputs.recordings(LARGE).path if archive.startswith("s3://") else archive
-            report(f"`extract`, {case.title}", 4, plain_extract_s(archive, listed), spent.wall_s)
+            turns = [
+                (
+                    cost(interfaces.call_python, case, inputs).wall_s,
+                    plain_extract_s(archive, listed),
+                )
+                for _ in range(_TURNS)
+            ]
+            ours_s, plain_s = np.median(turns, axis=0)
+            report(f"`extract`, {case.title}", 4, plain_s, ours_s)
+            print(
+                f"Each turn: {[round(plain / ours, 1) for ours, plain in turns]}", file=sys.stderr
+            )
 
 
 def main(commands, folder):
