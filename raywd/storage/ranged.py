@@ -8,9 +8,9 @@ from raywd.storage.ahead import ahead
 from raywd.storage.location import Location
 
 _FIRST_FETCH = 64 << 10
-_LARGEST_FETCH = 4 << 20
+_FULL_FETCH = 4 << 20
 # A request costs as much CPU time as a few megabytes do.
-_REMOTE_FETCH = 16 << 20
+_EXPECTED_REMOTE_FETCH = 16 << 20
 # Enough to hide over 100 ms of latency, and that one connection is slower than the analysis.
 _FETCHES_AHEAD = 4
 
@@ -52,7 +52,7 @@ class RangedFile(io.RawIOBase):
             start = self._last.span.stop
         location, version, stop = self.location, self._version, min(stop, self.size)
         remote = location.is_remote
-        step = _REMOTE_FETCH if remote else _LARGEST_FETCH
+        step = _EXPECTED_REMOTE_FETCH if remote else _FULL_FETCH
 
         def fetch(first: int) -> bytes:
             return location.read_range(first, min(first + step, stop), version)
@@ -80,7 +80,7 @@ class RangedFile(io.RawIOBase):
             self._expected = range(start + len(data), expected.stop, expected.step)
         else:
             in_order = start == self._last.span.stop > 0
-            self._fetch = min(2 * self._fetch, _LARGEST_FETCH) if in_order else self._first_fetch
+            self._fetch = min(2 * self._fetch, _FULL_FETCH) if in_order else self._first_fetch
             stop = max(stop, min(start + self._fetch, self.size))
             data = self.location.read_range(start, stop, self._version)
         return _Buffer(range(start, start + len(data)), memoryview(data))

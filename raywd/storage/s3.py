@@ -20,9 +20,6 @@ T = TypeVar("T")
 # Pauses between attempts at a request that may yet succeed.
 _BACK_OFF_S = (0.1, 0.2, 0.4, 0.8, 1.5, 2.0, 3.0)
 _STALL_S = 15
-# Refusals that blame the request, though a second attempt may succeed.
-_PASSING_STATUSES = {408, 409, 429}
-_PASSING_CODES = {"BadDigest", "IncompleteBody", "RequestTimeout"}
 _LARGEST_UNASKED_BODY = 1 << 20
 _BAD_CREDENTIALS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"}
 _connecting = threading.Lock()
@@ -135,11 +132,19 @@ class S3Path(Location):
         )
         if isinstance(error, wrong_call):
             return UsageError(f"{self}: {' '.join(str(error).split())}")
-        is_refusal = 300 <= status < 500 or status == 501
-        may_pass = status in _PASSING_STATUSES or code in _PASSING_CODES or "Throttl" in str(code)
-        if is_refusal and not may_pass:
+        if _is_lasting_refusal(status, str(code)):
             return StorageError(f"{self}: {reply['Error'].get('Message', 'refused')} ({code})")
         return None
+
+
+def _is_lasting_refusal(status: int, code: str) -> bool:
+    """Some replies blame the request, though a second attempt may succeed."""
+    may_pass = (
+        status in (408, 409, 429)
+        or code in ("BadDigest", "IncompleteBody", "RequestTimeout")
+        or "Throttl" in code
+    )
+    return (300 <= status < 500 or status == 501) and not may_pass
 
 
 @cache

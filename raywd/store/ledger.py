@@ -80,7 +80,7 @@ class Ledger:
         """Make these the whole record."""
         sink = pa.BufferOutputStream()
         pq.write_table(records, sink, compression="zstd", row_group_size=_ROW_GROUP)
-        self._snapshot.write(sink.getvalue().to_pybytes())
+        self._snapshot.write(memoryview(sink.getvalue()))
         with ThreadPoolExecutor(IO_THREADS) as threads:
             list(threads.map(lambda receipt: receipt.delete(), self._unfolded))
         self._unfolded, self._tables = [], [records]
