@@ -39,19 +39,26 @@ def rhythm(features: Floats, *, step_s: float) -> Floats:
     steps = np.flatnonzero(strength > np.max(others, axis=0))
     rows = np.zeros((ROWS, len(strength)), np.float32)
     events = np.ascontiguousarray(features[:, steps].T)
-    _follow(events, steps, round(SLOW_S / step_s), round(LONGEST_S / step_s), rows)
+    longest = round(LONGEST_S / step_s)
+    # NumPy's functions stay out of the kernel, where they would take seconds to compile.
+    links = np.arange(len(steps)) - np.searchsorted(steps, steps - longest)
+    tables, peers = np.zeros((2, len(steps), longest), np.float32), np.ones(len(steps), np.float32)
+    _follow(events, steps, links, round(SLOW_S / step_s), tables, peers, rows)
     return rows
 
 
 @kernel(fastmath=True)
 def _follow(
-    events: Floats, steps: NDArray[np.int64], slow: int, longest: int, rows: Floats
+    events: Floats,
+    steps: NDArray[np.int64],
+    links: NDArray[np.int64],
+    slow: int,
+    tables: Floats,
+    peers: Floats,
+    rows: Floats,
 ) -> None:
     # Column n of these tables is the link from an event to the one n + 1 before it.
-    links = np.arange(len(steps)) - np.searchsorted(steps, steps - longest)
-    likeness = np.zeros((len(steps), longest), np.float32)
-    evidence = np.zeros_like(likeness)
-    peers = np.ones(len(steps), np.float32)
+    likeness, evidence, longest = tables[0], tables[1], tables.shape[2]
     for event in range(len(steps)):
         for link in range(links[event]):
             earlier = event - link - 1
