@@ -5,7 +5,7 @@ import dataclasses
 import gc
 import json
 import logging
-import signal
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -41,13 +41,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except RaywdError as error:
         log.debug("The error came from here:", exc_info=True)
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1, as_json)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # For `raywd ... | head`.
-    print(json.dumps(dataclasses.asdict(result)) if as_json else result.describe())
+    _show(json.dumps(dataclasses.asdict(result)) if as_json else result.describe())
     return result.exit_code
+
+
+def _show(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # As in `raywd ... | head`. Python would try again as it ends.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(message: str, status: int, as_json: bool) -> int:
     print(f"raywd: {message}", file=sys.stderr)
     if as_json:
-        print(json.dumps({"output": None, "error": message}))
+        _show(json.dumps({"output": None, "error": message}))
     return status

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -87,3 +88,23 @@ def test_exit_status_and_a_message_without_a_traceback(
     finished = raywd_cli(*arguments.split())
     assert finished.returncode == status and cause in finished.stdout + finished.stderr
     assert len(finished.stderr.splitlines()) <= 1
+
+
+def test_a_reader_that_has_gone_causes_no_traceback(tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    options = "--deployments", "1", "--files", "2", "--duration", "5", "--quiet"
+    command = [sys.executable, "-m", "raywd", "simulate", tmp_path / "sea", *options]
+    with open(writing, "wb") as stdout:
+        finished = subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True)
+    assert (finished.returncode, finished.stderr) == (0, "")
+
+
+def test_a_dropped_connection_stays_an_error_rather_than_a_fatal_signal(tmp_path):
+    options = "--deployments", "1", "--files", "2", "--duration", "5"
+    script = (
+        "import os; from raywd.cli.main import main; main();"
+        "reading, writing = os.pipe(); os.close(reading); os.write(writing, b'.')"
+    )
+    command = [sys.executable, "-c", script, "simulate", tmp_path / "sea", *options]
+    assert "BrokenPipeError" in subprocess.run(command, capture_output=True, text=True).stderr
