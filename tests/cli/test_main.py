@@ -8,6 +8,7 @@ import pytest
 
 from raywd.cli.parser import build_parser
 from raywd.settings.commands import COMMANDS
+from tests.support import processes
 from tests.support.audio import write
 from tests.support.processes import raywd_cli, raywd_json
 
@@ -94,7 +95,7 @@ def test_a_reader_that_has_gone_causes_no_traceback(tmp_path):
     reading, writing = os.pipe()
     os.close(reading)
     options = "--deployments", "1", "--files", "2", "--duration", "5", "--quiet"
-    command = [sys.executable, "-m", "raywd", "simulate", tmp_path / "sea", *options]
+    command = processes.command("simulate", tmp_path / "sea", *options)
     with open(writing, "wb") as stdout:
         finished = subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True)
     assert (finished.returncode, finished.stderr) == (0, "")
